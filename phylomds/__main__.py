@@ -1,0 +1,3 @@
+from phylomds.cli.main import main
+
+main()

@@ -1,0 +1,58 @@
+"""What `import phylomds` offers."""
+
+from phylomds.data.coordinates import Coordinates
+from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.sequences import Sequences
+from phylomds.data.substitution import substitution_model
+from phylomds.data.tree import Tree
+from phylomds.distances.matrix import distance_matrix
+from phylomds.errors import DataError, OptionError
+from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
+from phylomds.formats.matrix import read_matrix, write_matrix
+from phylomds.formats.newick import format_newick, parse_newick
+from phylomds.formats.sequences import read_sequences, write_sequences
+from phylomds.formats.trees import read_tree, read_trees, write_trees
+from phylomds.joining.neighbour import neighbour_joining
+from phylomds.joining.upgma import upgma
+from phylomds.pipeline import Settings, run
+from phylomds.runtime.threads import use_threads
+from phylomds.scaling.classical import Embedding, classical_mds
+from phylomds.simulation.sequences import evolve
+from phylomds.simulation.trees import random_tree
+from phylomds.steiner.solve import steiner_points, steiner_tree
+from phylomds.treespace.compare import compare_trees
+
+__all__ = [
+    "Coordinates",
+    "DataError",
+    "DistanceMatrix",
+    "Embedding",
+    "OptionError",
+    "Sequences",
+    "Settings",
+    "Tree",
+    "classical_mds",
+    "compare_trees",
+    "distance_matrix",
+    "evolve",
+    "format_newick",
+    "neighbour_joining",
+    "parse_newick",
+    "random_tree",
+    "read_coordinates",
+    "read_matrix",
+    "read_point_sets",
+    "read_sequences",
+    "read_tree",
+    "read_trees",
+    "run",
+    "steiner_points",
+    "steiner_tree",
+    "substitution_model",
+    "upgma",
+    "use_threads",
+    "write_coordinates",
+    "write_matrix",
+    "write_sequences",
+    "write_trees",
+]

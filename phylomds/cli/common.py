@@ -1,0 +1,162 @@
+"""What every command has: its input, -o, --threads and -q. Loads neither numpy nor numba."""
+
+import functools
+import logging
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phylomds.runtime.messages import log
+from phylomds.runtime.threads import use_threads
+
+Callback = Callable[..., Any]
+Decorator = Callable[[Callback], Callback]
+
+
+class _OutputPath(click.Path):
+    """Fails before the work, not after it, if the file could not be written."""
+
+    def __init__(self) -> None:
+        super().__init__(dir_okay=False, writable=True, readable=False, allow_dash=True)
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        path = Path(value)
+        if value != "-" and not path.exists() and not os.access(path.parent, os.W_OK):
+            raise OSError(0, "its folder does not exist, or cannot be written", value)
+        return super().convert(value, param, ctx)
+
+
+class Number(click.FloatRange):
+    """A finite number in a range. click's own lets nan through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class WordOr(click.ParamType[Any]):
+    """One of a few words, or a value of another type."""
+
+    def __init__(self, other: click.ParamType[Any], *words: str) -> None:
+        self.name = "|".join(["N", *words])
+        self._other, self._words = other, words
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if str(value).lower() in self._words:
+            return value.lower()
+        try:
+            return self._other.convert(value, param, ctx)
+        except click.BadParameter:
+            self.fail(
+                f"{value!r} is not a positive number or {' or '.join(self._words)}.", param, ctx
+            )
+
+
+class ListOf(click.ParamType[list[Any]]):
+    """Comma-separated values."""
+
+    name = "list"
+
+    def __init__(self, item: click.ParamType[Any]) -> None:
+        self._item = item
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> list[Any]:
+        return [self._item.convert(part.strip(), param, ctx) for part in value.split(",")]
+
+
+INPUT = click.Path(readable=False, allow_dash=True)
+OUTPUT = _OutputPath()
+POSITIVE = Number(0, min_open=True)
+
+
+def one_of(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator."""
+    return lambda callback: functools.reduce(lambda f, add: add(f), decorators[::-1], callback)
+
+
+def _named_or_piped(ctx: click.Context, _: click.Parameter, source: str | None) -> str:
+    if source is None and sys.stdin.isatty() and not ctx.resilient_parsing:
+        raise click.UsageError("no input: name a file, or pipe one in.", ctx)
+    return source or "-"
+
+
+def source_argument(metavar: str) -> Decorator:
+    return click.argument(
+        "source", metavar=f"[{metavar}]", type=INPUT, required=False, callback=_named_or_piped
+    )
+
+
+output_option = click.option(
+    "-o", "--output", type=OUTPUT, default="-", metavar="FILE", help="Write here, not to stdout."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=1, metavar="N", help="Seed for random choices."
+)
+
+
+def subcommand(callback: Callback) -> click.Command:
+    """Make a command of a function, adding --threads and --quiet."""
+
+    @functools.wraps(callback)
+    def with_runtime(threads: int | None, quiet: bool, **options: Any) -> None:
+        _refuse_shared_outputs(click.get_current_context())
+        with _messages_on_stderr(quiet), use_threads(threads):
+            try:
+                callback(**options)
+            except BrokenPipeError:
+                # The reader has all that it wants, as with `| head`.
+                return
+
+    command = click.command(context_settings={"show_default": True})(with_runtime)
+    command.params += [
+        click.Option(
+            ["-t", "--threads"],
+            type=click.IntRange(1),
+            metavar="N",
+            help="Threads to use.  [default: the job's CPUs]",
+        ),
+        click.Option(["-q", "--quiet"], is_flag=True, help="Show only warnings and errors."),
+    ]
+    return command
+
+
+def _refuse_shared_outputs(ctx: click.Context) -> None:
+    named = [ctx.params[p.name] for p in ctx.command.params if p.type is OUTPUT and p.name]
+    files = [os.path.abspath(name) for name in named if name and name != os.devnull]
+    if len(set(files)) < len(files):
+        raise click.UsageError("two outputs go to the same place; give each its own file.", ctx)
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        kind = "warning: " if record.levelno >= logging.WARNING else ""
+        return f"phylomds: {kind}{record.getMessage()}"
+
+
+@contextmanager
+def _messages_on_stderr(quiet: bool) -> Iterator[None]:
+    handler, level = logging.StreamHandler(), log.level
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)

@@ -1,0 +1,84 @@
+"""The entry point, and the one place where errors become messages and exit statuses."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from phylomds import __version__
+from phylomds.errors import DataError, OptionError
+
+COMMANDS = (
+    "run",
+    "distance",
+    "mds",
+    "steiner",
+    "nj",
+    "upgma",
+    "compare",
+    "simulate",
+    "compile",
+)
+
+
+class _Commands(click.Group):
+    """Imports a command's module only when it is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"phylomds.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="phylomds")
+def phylomds() -> None:
+    """Build phylogenies through geometry: distances, scaling, Steiner tree.
+
+    Start with: phylomds run seqs.fasta
+    """
+
+
+def invoke(arguments: list[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
+    try:
+        return phylomds.main(arguments, "phylomds", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except OptionError as error:
+        return _fail(str(error), 2)
+    except DataError as error:
+        return _fail(str(error), 1)
+    except OSError as error:
+        return _fail(f"{error.filename or 'standard output'}: {error.strerror or error}", 1)
+    except MemoryError:
+        return _fail("out of memory; ask for more, or use fewer taxa", 1)
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"phylomds: error: {' '.join(message.splitlines())}", err=True)
+    return status
+
+
+def main() -> NoReturn:
+    # Idle BLAS threads spin while numpy loads; `bounded_blas` asks for more when they can help.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Imports make many objects and no garbage.
+    gc.set_threshold(200_000)
+    # A scheduler's SIGTERM then unwinds like an interrupt, which removes unfinished files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        status = invoke()
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else 1
+    # Every output is flushed by now. Tearing down numba takes a tenth of a small run, and an
+    # ordinary exit would wait for kernels that were interrupted.
+    os._exit(status)

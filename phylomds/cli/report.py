@@ -1,0 +1,58 @@
+"""The record of a run that `--report` writes, so that it can be made again."""
+
+import json
+import logging
+import platform
+import time
+from typing import Any, Self
+
+import click
+
+from phylomds import __version__
+from phylomds.formats.streams import write
+from phylomds.runtime.messages import log
+from phylomds.runtime.threads import thread_count
+
+
+class Report(logging.Handler):
+    """Collects warnings and timings inside a `with` block, and writes them if it succeeds."""
+
+    def __init__(self, target: str | None) -> None:
+        super().__init__(logging.WARNING)
+        self.facts: dict[str, Any] = {}
+        self._target = target
+        self._warnings: list[str] = []
+        self._timings: dict[str, float] = {}
+        self._last = time.perf_counter()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._warnings.append(record.getMessage())
+
+    def finished(self, stage: str) -> None:
+        """Charge a stage with the seconds since the last one."""
+        before, self._last = self._last, time.perf_counter()
+        self._timings[stage] = round(self._last - before, 6)
+
+    def __enter__(self) -> Self:
+        log.addHandler(self)
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        log.removeHandler(self)
+        if self._target and error_type is None:
+            write(self._target, [json.dumps(self._contents(), indent=2, default=str), "\n"])
+
+    def _contents(self) -> dict[str, Any]:
+        from importlib.metadata import version
+
+        context = click.get_current_context()
+        versions = {"phylomds": __version__, "python": platform.python_version()}
+        return {
+            "command": context.info_name,
+            "versions": versions | {name: version(name) for name in ("numpy", "scipy", "numba")},
+            "options": context.params | {"threads": thread_count()},
+            "seed": context.params.get("seed"),
+            **self.facts,
+            "timings": self._timings,
+            "warnings": self._warnings,
+        }

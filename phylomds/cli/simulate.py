@@ -1,0 +1,68 @@
+from typing import Any
+
+import click
+
+from phylomds.cli.common import (
+    INPUT,
+    OUTPUT,
+    POSITIVE,
+    ListOf,
+    Number,
+    one_of,
+    output_option,
+    seed_option,
+    subcommand,
+)
+
+_TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
+
+
+@subcommand
+@click.option("--taxa", type=click.IntRange(1, 10**7), default=20, metavar="N", help="Leaves.")
+@click.option(
+    "--shape",
+    type=one_of("yule", "coalescent", "balanced", "caterpillar"),
+    default="yule",
+    help="Kind of tree.",
+)
+@click.option("--depth", type=Number(0), default=0.2, help="Mean root-to-leaf changes per site.")
+@click.option("--clock/--no-clock", default=False, help="One rate, or a lognormal rate per edge.")
+@click.option("--tree", type=INPUT, metavar="FILE", help="Use this tree instead of a random one.")
+@click.option("--sites", type=click.IntRange(1), default=1000, metavar="N", help="Sequence length.")
+@click.option(
+    "--model",
+    type=one_of("jc69", "k80", "f81", "hky", "hky85", "gtr"),
+    default="jc69",
+    help="Substitution model.",
+)
+@click.option("--kappa", type=POSITIVE, help="Transition/transversion rate ratio.  [default: 2]")
+@click.option("--frequencies", type=ListOf(POSITIVE), metavar="A,C,G,T", help="Base frequencies.")
+@click.option("--exchanges", type=ListOf(POSITIVE), metavar="AC,AG,AT,CG,CT,GT", help="GTR rates.")
+@click.option("--gamma", type=POSITIVE, metavar="ALPHA", help="Shape of the sites' gamma rates.")
+@click.option("--tree-out", type=OUTPUT, metavar="FILE", help="Write the true tree.")
+@seed_option
+@output_option
+def command(tree: str | None, tree_out: str | None, seed: int, output: str, **options: Any) -> None:
+    """Simulate a tree, and sequences along it.
+
+    Example: phylomds simulate --taxa 50 --model hky --kappa 4 --gamma 0.5 --tree-out true.nwk
+    """
+    from phylomds.data.substitution import substitution_model
+    from phylomds.formats.sequences import write_sequences
+    from phylomds.formats.trees import read_tree, write_trees
+    from phylomds.simulation.sequences import evolve
+    from phylomds.simulation.trees import random_tree
+
+    source_of = click.get_current_context().get_parameter_source
+    if tree and any(source_of(x) is click.core.ParameterSource.COMMANDLINE for x in _TREE_OPTIONS):
+        raise click.UsageError("--tree excludes --taxa, --shape, --depth and --clock.")
+    model = substitution_model(
+        options.pop("model").removesuffix("85"),
+        **{name: options.pop(name) for name in ("kappa", "frequencies", "exchanges")},
+    )
+    tree_options = {name: options.pop(name) for name in _TREE_OPTIONS}
+    true_tree = read_tree(tree) if tree else random_tree(seed=seed, **tree_options)
+    sequences = evolve(true_tree, model=model, seed=seed, **options)
+    if tree_out:
+        write_trees(tree_out, [true_tree])
+    write_sequences(output, sequences)

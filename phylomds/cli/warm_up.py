@@ -1,0 +1,35 @@
+"""Small jobs that between them call every kernel."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import phylomds
+from phylomds.runtime.messages import log
+
+
+def warm_up() -> None:
+    def is_about_compiling(record: logging.LogRecord) -> bool:
+        return record.module == "kernel_cache"
+
+    log.addFilter(is_about_compiling)
+    try:
+        with TemporaryDirectory() as folder:
+            _build_trees(Path(folder) / "scratch")
+    finally:
+        log.removeFilter(is_about_compiling)
+
+
+def _build_trees(scratch: Path) -> None:
+    # Enough taxa to be searched in pieces, two of which do not overlap.
+    sequences = phylomds.evolve(phylomds.random_tree(400, depth=0.5), 200)
+    one, other, *rest = sequences.rows
+    rows = (one[:100].ljust(200, b"-"), other[100:].rjust(200, b"-"), *rest)
+    phylomds.write_matrix(scratch, phylomds.distance_matrix(replace(sequences, rows=rows)))
+    matrix = phylomds.read_matrix(scratch)
+    phylomds.upgma(matrix)
+    phylomds.write_coordinates(scratch, phylomds.classical_mds(matrix).coordinates)
+    phylomds.steiner_tree(phylomds.read_coordinates(scratch))
+    scratch.write_text("3\na 1 2\nb 3\nc\n")
+    phylomds.read_matrix(scratch)

@@ -1,0 +1,72 @@
+"""Named points, and the geometry that they are in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phylomds.data.arrays import Floats
+from phylomds.data.matrix import empty_square, require_sane_scale
+from phylomds.data.names import Names, checked_names
+from phylomds.errors import DataError
+from phylomds.runtime.threads import blocks, bounded_blas
+
+Transform = Literal["sqrt", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    """One point per name. Build with `from_array`.
+
+    Under the "sqrt" transform, squared distances between the points stand for the original
+    distances, and the squares along the last `negative_axes` axes are subtracted.
+    """
+
+    names: Names
+    points: Floats
+    transform: Transform = "none"
+    negative_axes: int = 0
+
+    @classmethod
+    def from_array(
+        cls,
+        names: Iterable[str],
+        points: ArrayLike,
+        transform: Transform = "none",
+        negative_axes: int = 0,
+    ) -> "Coordinates":
+        """Check a (taxa, axes) array."""
+        names = checked_names(names, "rows")
+        array = np.ascontiguousarray(points, dtype=np.float64)
+        if array.ndim != 2 or len(array) != len(names) or not array.shape[1]:
+            raise DataError(f"{len(names)} names need as many rows of coordinates")
+        if not (finite := np.isfinite(array).all(axis=1)).all():
+            raise DataError(
+                f'"{names[np.argmin(finite)]}" has a coordinate that is missing or infinite;'
+                " fill it in, or remove the row"
+            )
+        require_sane_scale(max(array.max(), -array.min()), "coordinates")
+        return cls(names, array, transform, negative_axes)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def positive_axes(self) -> int:
+        return self.points.shape[1] - self.negative_axes
+
+    def squared_distances(self) -> Floats:
+        """q(a, b) = |a|^2 + |b|^2 - 2 a.b for all pairs, with the negative axes subtracted."""
+        centred = self.points - self.points.mean(axis=0)
+        square = empty_square(len(self))
+        positive, negative = np.hsplit(centred, [self.positive_axes])
+        with bounded_blas():
+            np.matmul(positive, positive.T, out=square)
+            if self.negative_axes:
+                square -= negative @ negative.T
+        norms = square.diagonal().copy()
+        for rows in blocks(len(self), 64):
+            square[rows] = (norms[rows, None] + norms) - 2 * square[rows]
+        return square

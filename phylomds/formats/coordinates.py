@@ -1,0 +1,116 @@
+"""Coordinates as CSV. The header tells the geometry: sqrt1, ..., isqrt1, ... or anything else."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from phylomds.data.arrays import Floats
+from phylomds.data.coordinates import Coordinates
+from phylomds.data.precision import COORDINATE_DIGITS, decimals_for
+from phylomds.errors import DataError
+from phylomds.formats.numbers import format_rows
+from phylomds.formats.streams import Location, reading, write
+from phylomds.formats.table import NAME_HEADING, Table, guarded
+from phylomds.runtime.messages import log, some
+
+_AXIS_HEADING = re.compile(r"[xyzw]|.*\d|(lat|lon|east|north).*|[xyz][ _.].*|.*[ _.][xyz]", re.I)
+
+
+def read_point_sets(source: Location) -> list[Coordinates]:
+    """The points of a file: one set, or one for each value of a leading `draw` column."""
+    with reading(source) as text:
+        table = Table(text)
+        headings = [heading.lower() for heading in table.header or [""] * table.width]
+        draw_columns = [0] if headings[0] == "draw" else []
+        name_columns = _name_columns(table, headings, len(draw_columns))
+        blocks = list(table.blocks(draw_columns + name_columns))
+        values = np.vstack([block.values for block in blocks])
+        axes = _axis_columns(table, headings, values, draw_columns + name_columns)
+
+        def labels(which: int) -> list[str]:
+            return list(chain.from_iterable(block.labels(which) for block in blocks))
+
+        names = labels(len(draw_columns)) if name_columns else None
+        rows_of: dict[str, list[int]] = {}
+        for row, draw in enumerate(labels(0) if draw_columns else []):
+            rows_of.setdefault(draw, []).append(row)
+        kinds = [headings[axis].rstrip("0123456789") for axis in axes]
+        if len(is_root := {kind in ("sqrt", "isqrt") for kind in kinds}) > 1:
+            raise DataError("the header mixes sqrt axes with other columns; remove the others")
+        axes = [axis for _, axis in sorted(zip((kind == "isqrt" for kind in kinds), axes))]
+        return [
+            Coordinates.from_array(
+                [names[row] for row in rows] if names else map(str, range(1, len(rows) + 1)),
+                values[np.ix_(rows, axes)],
+                "sqrt" if is_root == {True} else "none",
+                kinds.count("isqrt"),
+            )
+            for rows in list(rows_of.values()) or [range(len(values))]
+        ]
+
+
+def read_coordinates(source: Location) -> Coordinates:
+    """The one set of points in a file."""
+    first, *others = read_point_sets(source)
+    if others:
+        raise DataError(f"{source} holds several draws; read it with read_point_sets")
+    return first
+
+
+def _name_columns(table: Table, headings: list[str], first: int) -> list[int]:
+    """The column of names, if any: by its heading, by its text, or as a first column of ids."""
+    columns = range(first, table.width)
+    by_heading = [column for column in columns if NAME_HEADING.fullmatch(headings[column])]
+    # Text in a column of numbers is a typing error, to be reported as one.
+    by_text = [c for c in columns if table.has_text(c) and (c == first or not table.has_numbers(c))]
+    for candidates in ([c for c in by_heading if c in by_text], by_heading, by_text):
+        if candidates:
+            return candidates[:1]
+    cells = [row[first] for row in table.sample]
+    could_be_ids = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
+    if table.header:
+        is_axis = _AXIS_HEADING.fullmatch(headings[first]) or (headings[first] and not could_be_ids)
+        return [] if is_axis else [first]
+    others_are_whole = all(cell.lstrip("-").isdigit() for row in table.sample for cell in row)
+    if could_be_ids and len(cells) > 3 and table.width > 2 and not others_are_whole:
+        raise DataError(
+            "the first column could be names or an axis; add a header such as name,x,y or x,y,z"
+        )
+    return []
+
+
+def _axis_columns(
+    table: Table, headings: list[str], values: Floats, labels: list[int]
+) -> list[int]:
+    """All other columns with numbers, but for a row index in front of the names."""
+    is_empty = np.isnan(values).all(axis=0)
+    in_front = range(max(labels, default=0))
+    index = [c for c in in_front if table.header and NAME_HEADING.fullmatch(headings[c] or "id")]
+    others = [column for column in range(table.width) if column not in labels + index]
+    if texts := [headings[c] or str(c + 1) for c in others if is_empty[c] and table.has_text(c)]:
+        log.warning(f"columns without numbers are left out: {some(texts)}")
+    return [column for column in others if not is_empty[column]]
+
+
+def format_coordinates(sets: Iterable[Coordinates], *, draws: bool) -> Iterator[str | memoryview]:
+    """One header for all the sets, which `draws` numbers in a leading column."""
+    for draw, coordinates in enumerate(sets, 1):
+        if draw == 1:
+            kind = "sqrt" if coordinates.transform == "sqrt" else "dim"
+            axes = [f"{kind}{axis + 1}" for axis in range(coordinates.positive_axes)]
+            axes += [f"isqrt{axis + 1}" for axis in range(coordinates.negative_axes)]
+            yield ",".join(["draw"] * draws + ["name", *axes]) + "\n"
+        labels = [f"{draw}," * draws + guarded(name, ",") for name in coordinates.names]
+        decimals = decimals_for(abs(coordinates.points).max(initial=0), COORDINATE_DIGITS)
+        yield from format_rows(labels, coordinates.points, decimals, ",")
+
+
+def write_coordinates(target: Location, coordinates: Coordinates) -> None:
+    write(target, format_coordinates([coordinates], draws=False))
+
+
+def write_eigenvalues(target: Location, eigenvalues: Floats) -> None:
+    rows = (f"{axis}\t{value:.15g}\n" for axis, value in enumerate(eigenvalues.tolist(), 1))
+    write(target, ["axis\teigenvalue\n", *rows])

@@ -1,0 +1,1 @@
+"""Agglomerative trees: neighbour joining, BIONJ and UPGMA."""

@@ -1,0 +1,70 @@
+"""The JIT policy. Every compiled function is decorated here.
+
+Compiled code releases the GIL, does not check for division by zero, and keeps NaN and infinity.
+Its wrapper allocates for it: without reference counts, passing arrays around costs nothing.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import intrinsic
+
+from phylomds.runtime.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compiled(function: Function, *, entry: bool, allocates: bool, **options: Any) -> Function:
+    dispatcher = numba.njit(
+        nogil=True,
+        error_model="numpy",
+        no_cpython_wrapper=not entry,
+        no_cfunc_wrapper=True,
+        _nrt=allocates,
+        **{"fastmath": False, **options},
+    )(function)
+    if entry and not numba.config.DISABLE_JIT:
+        dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}", allocates)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It is cached on disk with all that it calls."""
+    return _compiled(function, entry=True, allocates=False)
+
+
+def subroutine(function: Function) -> Function:
+    """A compiled function that only other compiled functions may call."""
+    return _compiled(function, entry=False, allocates=False)
+
+
+def inlined(function: Function) -> Function:
+    """A small subroutine that becomes part of its caller, so that loops around it vectorise."""
+    return _compiled(function, entry=False, allocates=False, forceinline=True)
+
+
+def reduction(function: Function) -> Function:
+    """A subroutine whose sums may be reordered, which lets them vectorise."""
+    return _compiled(function, entry=False, allocates=False, fastmath={"reassoc", "contract"})
+
+
+def _popcount(_: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+#: The number of set bits in an integer.
+popcount: Callable[[Any], Any] = intrinsic(_popcount)
+
+
+def _minimum_of(_: Any, one: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = ("nnan", "nsz")
+        smaller = builder.fcmp_ordered("<", *args, flags=flags)
+        return builder.select(smaller, *args, flags=flags)
+
+    return one(one, one), generate
+
+
+#: The lesser of two floats that are not NaN. Unlike `min`, it lets a loop vectorise.
+minimum_of: Callable[[float, float], float] = intrinsic(_minimum_of)

@@ -1,0 +1,72 @@
+"""The CPUs and memory that this job was given, which may be far less than the machine's."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from phylomds.errors import DataError
+
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+
+# Smaller requests are not worth the time that it takes to look up the limits.
+_ALWAYS_FITS = 64 << 20
+
+
+def available_cpus() -> int:
+    """The least of the CPU affinity, the cgroup quota and SLURM_CPUS_PER_TASK."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    limits = [len(affinity(0)) if affinity else os.cpu_count() or 1]
+    with suppress(KeyError, ValueError):
+        limits.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
+    for folder in _cgroup_folders("cpu"):
+        quota = _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        if len(quota) == 2:
+            limits.append(math.ceil(quota[0] / quota[1]))
+    return max(1, min(limits))
+
+
+def available_memory() -> int:
+    """Bytes that this process may still take: of the machine, its cgroups and `ulimit -v`."""
+    import psutil
+
+    process = psutil.Process()
+    used = process.memory_info()
+    room = [psutil.virtual_memory().total - used.rss]
+    for folder in _cgroup_folders("memory"):
+        room += [cap - used.rss for cap in _numbers(folder, "memory.max", "memory.limit_in_bytes")]
+    if hasattr(psutil, "RLIMIT_AS"):
+        cap = process.rlimit(psutil.RLIMIT_AS)[0]
+        if cap != psutil.RLIM_INFINITY:
+            room.append(cap - used.vms)
+    return max(0, min(room))
+
+
+def require_memory(needed: float, job: str, remedy: str = "use fewer taxa") -> None:
+    """Refuse now a job that the kernel would kill later."""
+    if needed > _ALWAYS_FITS and needed > (room := available_memory()):
+        raise DataError(
+            f"{job} needs {needed / 1e9:,.2f} GB of memory, and this job has {room / 1e9:,.2f} GB"
+            f" left; ask for more memory, or {remedy}"
+        )
+
+
+def _cgroup_folders(controller: str) -> Iterator[Path]:
+    """Our cgroup and its ancestors, in version 1 or 2: a limit on any of them binds."""
+    with suppress(OSError):
+        for line in OWN_CGROUPS.read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                own = Path(group.lstrip("/"))
+                yield from (CGROUP_ROOT / controllers / part for part in (own, *own.parents))
+
+
+def _numbers(folder: Path, *files: str) -> list[int]:
+    """The whole numbers in those of the files that exist; "max" and -1 mean no limit."""
+    words: list[str] = []
+    for name in files:
+        with suppress(OSError):
+            words += (folder / name).read_text().split()
+    return [int(word) for word in words if word.isdigit()]

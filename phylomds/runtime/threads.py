@@ -1,0 +1,74 @@
+"""Parallelism: serial kernels that release the GIL, on a pool of threads.
+
+numba's own threading layers are not used: one dies after a fork, the other when two Python
+threads enter it. Work is divided in the same way whatever the thread count, so results agree.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from phylomds.runtime.resources import available_cpus
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_chosen: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """The threads that work started from here may use."""
+    return _chosen.get() or available_cpus()
+
+
+@contextmanager
+def use_threads(count: int | None) -> Iterator[None]:
+    """Use `count` threads inside the block; None means all that the job was given."""
+    token = _chosen.set(count)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+@contextmanager
+def bounded_blas() -> Iterator[None]:
+    """Hold the BLAS libraries that are loaded to our thread count."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(thread_count()):
+        yield
+
+
+def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on threads: in order, and only a few items ahead, so that streams stay streams."""
+    count = thread_count()
+    if count == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(count, initializer=_chosen.set, initargs=(1,))
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        # Waiting here would make an interrupt last as long as the slowest kernel.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def parallel_each(work: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Do `work` on every item for its effect."""
+    deque(parallel_map(work, items), maxlen=0)
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover range(count)."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

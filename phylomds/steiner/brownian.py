@@ -1,0 +1,91 @@
+"""The Steiner tree of least Brownian cost: a start tree, then NNI and SPR to convergence."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phylomds.data.arrays import Floats, Ints
+from phylomds.data.names import Names, find_all_names, name_order
+from phylomds.data.surgery import edges_from_links, links_from_edges
+from phylomds.data.tree import Tree, trivial_tree
+from phylomds.joining.neighbour import join_neighbours
+from phylomds.runtime.messages import progress
+from phylomds.runtime.threads import parallel_map
+from phylomds.steiner.brownian_moves import improve
+from phylomds.steiner.grid import Grid
+from phylomds.steiner.pieces import Piece, Summaries, cut, rejoin
+
+# The least length, as a share of the misfit. While the topology moves, a high floor keeps noise
+# in near-zero edges from deciding it. The final lengths can afford a lower one.
+_SEARCH_FLOOR = 0.3
+_FINAL_FLOOR = 0.01
+_PIECE_SIZE = 128
+_MOST_ROUNDS = 20
+
+
+def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int = 1) -> Tree:
+    """The unrooted binary tree for a matrix of signed squared distances, in their units."""
+    grid = Grid(q, name_order(names))
+    distinct = tuple(names[row] for row in grid.rows.tolist())
+    if start is not None:
+        start = start.pruned(find_all_names(names, start.names, "the start tree")[grid.rows])
+    if len(grid) < 3:
+        apart = grid.among(np.arange(len(grid)))[0, -1] / grid.scale
+        return _with_copies(trivial_tree(distinct, apart), names, grid)
+    if start is None:
+        start = Tree(distinct, *join_neighbours(grid.triangle(), len(grid), grid.largest, False))
+    else:
+        # The user's lengths may be dates, or absent.
+        start = start.binary()
+        start = replace(start, lengths=np.full(len(start.parents), grid.largest / 100))
+
+    misfit, rng = grid.misfit(), np.random.default_rng(seed)
+    floor = max(1.0, _SEARCH_FLOOR * misfit)
+    links, lengths = links_from_edges(start.edges(), np.maximum(start.lengths[:-1], floor))
+    with progress("search rounds", None) as advance:
+        for _ in range(_MOST_ROUNDS):
+            links, lengths, gain = _round(grid, links, lengths, floor, rng, moves=True)
+            advance(1)
+            if not gain:
+                break
+    floor = max(1.0, _FINAL_FLOOR * misfit)
+    for _ in range(_MOST_ROUNDS):
+        before = lengths[: len(grid), 0]
+        links, lengths, _ = _round(grid, links, lengths, floor, rng, moves=False)
+        if abs(lengths[: len(grid), 0] - before).max() <= max(1.0, misfit):
+            break
+
+    edges, found = edges_from_links(links, lengths)
+    # Rounding to the grid alone makes edges of a few units.
+    found = np.where(found > floor + 2, found / grid.scale, 0)
+    return _with_copies(Tree.from_edges(distinct, edges, found, links[0, 0]), names, grid)
+
+
+def _round(
+    grid: Grid, links: Ints, lengths: Floats, floor: float, rng: np.random.Generator, *, moves: bool
+) -> tuple[Ints, Floats, float]:
+    """Cut the tree afresh, improve every piece, and put them together. Also returns the gain."""
+    pieces = cut(links, lengths, _PIECE_SIZE, rng)
+    summaries = Summaries(grid, pieces)
+
+    def search(piece: Piece) -> float:
+        q = summaries.q(piece)
+        return improve(piece.links, piece.lengths, q, piece.variances, floor, moves=moves)
+
+    gain = sum(parallel_map(search, pieces))
+    return *rejoin(pieces), gain
+
+
+def _with_copies(tree: Tree, names: Names, grid: Grid) -> Tree:
+    """Put every row back: the copies of a point form a clade whose edges have length 0."""
+    size = len(names)
+    if size < 3:
+        return trivial_tree(names, np.nansum(tree.lengths))
+    order = name_order(names)
+    groups = size + grid.stand_ins[order]
+    grown = Tree(
+        tuple(sorted(names)),
+        np.concatenate([groups, size + tree.parents[:-1], [-1]]),
+        np.concatenate([np.zeros(size), tree.lengths]),
+    )
+    return grown.binary().with_leaf_order(np.argsort(order))
