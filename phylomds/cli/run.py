@@ -62,8 +62,8 @@ def command(
             if keep:
                 write_coordinates(keep / "coordinates.csv", result.coordinates)
                 write_eigenvalues(keep / "eigenvalues.tsv", result.eigenvalues)
-        elif keep and isinstance(result, DistanceMatrix):
-            if not (keep / "distances.phy").resolve() == Path(source).resolve():
+        elif isinstance(result, DistanceMatrix):
+            if keep and (keep / "distances.phy").resolve() != Path(source).resolve():
                 write_matrix(keep / "distances.phy", result)
         elif keep:
             write_trees(keep / "tree.nwk", [result])

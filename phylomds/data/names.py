@@ -64,6 +64,6 @@ def find_names(names: Sequence[str], among: Sequence[str]) -> Ints:
 def find_all_names(names: Sequence[str], among: Sequence[str], what: str) -> Ints:
     """Like `find_names`, when every name has to be in `what`."""
     found = find_names(names, among)
-    if absent := [names[index] for index in np.flatnonzero(found < 0)]:
+    if absent := [names[index] for index in np.flatnonzero(found < 0).tolist()]:
         raise DataError(f"{what} lacks {some(absent)}; the names must match")
     return found

@@ -47,7 +47,7 @@ def read_point_sets(source: Location) -> list[Coordinates]:
                 "sqrt" if is_root == {True} else "none",
                 kinds.count("isqrt"),
             )
-            for rows in list(rows_of.values()) or [range(len(values))]
+            for rows in list(rows_of.values()) or [list(range(len(values)))]
         ]
 
 
@@ -85,7 +85,7 @@ def _axis_columns(
     table: Table, headings: list[str], values: Floats, labels: list[int]
 ) -> list[int]:
     """All other columns with numbers, but for a row index in front of the names."""
-    is_empty = np.isnan(values).all(axis=0)
+    is_empty = np.isnan(np.fmax.reduce(values, axis=0))
     in_front = range(max(labels, default=0))
     index = [c for c in in_front if table.header and NAME_HEADING.fullmatch(headings[c] or "id")]
     others = [column for column in range(table.width) if column not in labels + index]

@@ -81,12 +81,14 @@ def _build(
     names = [_unquoted(name) for name in names]
     if translation:
         names = [translation.get(name, name) for name in names]
+    lengths = np.array([*map(_length, leaf_lengths + inner_lengths)])
+    lengths[-1] = np.nan
     numbers = np.full(opened + 1, -1)
     numbers[inner] = len(names) + np.arange(opened)
     return Tree(
         checked_names(names, "leaves"),
         numbers[leaf_parents + inner_parents],
-        np.array([*map(_length, leaf_lengths + inner_lengths)][:-1] + [math.nan]),
+        lengths,
         ("",) * len(names) + tuple(map(_unquoted, labels)) if any(labels) else None,
     )
 

@@ -84,7 +84,7 @@ def number_at(text: Bytes, start: int, comma_is_decimal: bool) -> tuple[float, i
         after = place + 1 + (text[place + 1] == _MINUS or text[place + 1] == _PLUS)
         power, sign = 0, -1 if text[place + 1] == _MINUS else 1
         while _digit(text, after) < ten:
-            power = min(9999, 10 * power + np.int64(_digit(text, after)))
+            power = min(9999, 10 * power + int(text[after]) - _ZERO)
             place = after = after + 1
         exponent += sign * power
     value = float(mantissa)

@@ -89,7 +89,7 @@ def _unwrapped(lines: Iterable[Row]) -> Iterator[Row]:
 
 def _shape_of(opening: list[Row], size: int) -> Shape:
     """The shape that fits the first rows; of several, one with zeros on its diagonal."""
-    fitting = []
+    fitting: list[tuple[bool, int, int, Shape]] = []
     for shape in _SHAPES:
         whole = np.zeros((len(opening), size))
         try:

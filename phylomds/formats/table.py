@@ -116,7 +116,7 @@ class Table:
 
         def scan(piece: str) -> tuple[Block, int]:
             text = as_bytes(piece)
-            count = np.count_nonzero(text == NEWLINE)
+            count = int(np.count_nonzero(text == NEWLINE))
             values = np.full((count, width or self.width), np.nan)
             widths, lines = np.empty((2, count), dtype=np.int64)
             spans = np.zeros((count, len(labelled), 3), dtype=np.int64)

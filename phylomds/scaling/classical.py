@@ -118,7 +118,8 @@ def _with_stable_signs(vectors: Floats) -> Floats:
 def _describe(embedding: Embedding, dims: Dims, about: str) -> None:
     coordinates = embedding.coordinates
     log.info(
-        f"{'chose' if dims == 'auto' else 'kept'} {counted(coordinates.positive_axes, 'axis', 'axes')}"
+        ("chose " if dims == "auto" else "kept ")
+        + counted(coordinates.positive_axes, "axis", "axes")
         + (f" and {coordinates.negative_axes:,} negative" if coordinates.negative_axes else "")
         + f"; share explained {about}{embedding.explained:.1%}"
         + f", negative mass {about}{embedding.negative_mass:.1%}"

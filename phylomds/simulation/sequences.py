@@ -21,7 +21,7 @@ def evolve(
     gamma: float | None = None,
     seed: int = 1,
 ) -> Sequences:
-    """An alignment of the leaves. `gamma` is the shape of the sites' rates; by default all are 1."""
+    """An alignment of the leaves. With `gamma`, the sites' rates have that shape."""
     if sites < 1 or (gamma is not None and not 0 < gamma < np.inf):
         raise OptionError("the number of sites and the gamma shape must be positive")
     if not (np.isfinite(tree.lengths[:-1]) & (tree.lengths[:-1] >= 0)).all():

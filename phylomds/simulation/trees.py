@@ -41,7 +41,7 @@ def _merge_lineages(taxa: int, shape: Shape, rng: np.random.Generator) -> tuple[
     inner, remaining = np.arange(taxa, 2 * taxa - 1), np.arange(taxa, 1, -1)
     if shape == "balanced":
         parents[:-1] = np.repeat(inner, 2)
-        for node in inner:
+        for node in inner.tolist():
             heights[node] = 1 + heights[2 * (node - taxa) : 2 * (node - taxa) + 2].max()
     elif shape == "caterpillar":
         parents[:-1] = np.concatenate([[taxa], inner, inner[1:]])

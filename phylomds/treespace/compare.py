@@ -32,7 +32,8 @@ def compare_trees(
     shared = np.flatnonzero(found >= 0)
     if not len(shared):
         raise DataError(
-            f"the trees share no leaf: {some(one.names, most=3)} against {some(other.names, most=3)}"
+            f"the trees share no leaf: {some(one.names, most=3)}"
+            f" against {some(other.names, most=3)}"
         )
     left_out = [one.names[leaf] for leaf in np.flatnonzero(found < 0)]
     left_out += [other.names[leaf] for leaf in np.setdiff1d(np.arange(len(other)), found)]

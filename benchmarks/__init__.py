@@ -1,0 +1,1 @@
+"""Accuracy and speed beside other programs. Run with `make bench`."""

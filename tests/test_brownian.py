@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+
+import phylomds
+from phylomds.data.names import name_order
+from phylomds.data.surgery import edges_from_links, links_from_edges
+from phylomds.steiner.brownian_moves import improve
+from phylomds.steiner.grid import Grid
+from phylomds.steiner.pieces import Summaries, cut, rejoin
+from tests.helpers import (
+    SHAPES,
+    additive,
+    assert_same_tree,
+    is_unrooted_binary,
+    matrix_of,
+    newick,
+    noisy_matrix,
+    seeds,
+    split_lengths,
+)
+
+
+def dense_cost(paths, q):
+    """The cost as a Gaussian likelihood of the differences from the first taxon."""
+    covariance, observed = ((m[0, 1:] + m[1:, :1] - m[1:, 1:]) / 2 for m in (paths, q))
+    return np.trace(np.linalg.solve(covariance, observed)) + np.linalg.slogdet(covariance)[1]
+
+
+def tree_of(names, links, lengths):
+    return phylomds.Tree.from_edges(names, *edges_from_links(links, lengths), len(names))
+
+
+def links_of(tree):
+    tree = tree.unrooted()
+    return links_from_edges(tree.edges(), tree.lengths[:-1])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("taxa", [4, 5, 60, 700])
+def test_path_lengths_give_back_their_tree_through_text(cli, shape, taxa):
+    tree = phylomds.random_tree(taxa, shape, seed=taxa)
+    lengths = tree.lengths.copy()
+    lengths[taxa::3] = 1e-8 * tree.path_lengths().max()
+    tree = replace(tree, lengths=lengths)
+    phylomds.write_coordinates("x.csv", phylomds.classical_mds(additive(tree)).coordinates)
+    found = newick(cli("steiner x.csv").out)
+    assert phylomds.compare_trees(found, tree)["rf"] == 0
+    assert_same_tree(found, tree, 1e-10)
+
+
+@given(st.integers(4, 25), seeds)
+def test_moves_gain_no_more_than_the_dense_cost_falls(taxa, seed):
+    matrix = noisy_matrix(taxa, seed)
+    links, lengths = links_of(phylomds.random_tree(taxa, seed=seed + 1))
+    lengths += 1e-3
+
+    def cost():
+        return dense_cost(tree_of(matrix.names, links, lengths).path_lengths(), matrix.values)
+
+    before = cost()
+    gain = improve(links, lengths, matrix.values, np.zeros(taxa), 1e-3, moves=True)
+    assert 0 <= gain <= before - cost() + 1e-3
+
+
+@settings(max_examples=10)
+@given(seeds)
+def test_lengths_minimise_the_dense_cost(seed):
+    matrix = noisy_matrix(8, seed, sites=2000)
+    tree = phylomds.run(matrix)
+
+    def cost(lengths):
+        return dense_cost(tree.path_lengths(np.append(lengths, 0)), matrix.values)
+
+    best = minimize(cost, tree.lengths[:-1] + 1e-3, bounds=[(1e-6, 5)] * tree.root)
+    assert cost(tree.lengths[:-1] + 1e-6) <= best.fun + 1e-3
+
+
+def test_a_piece_has_the_cost_differences_of_the_whole_tree():
+    matrix = noisy_matrix(90, 2)
+    grid = Grid(matrix.values, name_order(matrix.names))
+    q = grid.among(np.arange(len(grid)))
+    links, lengths = links_of(phylomds.random_tree(len(grid), seed=3))
+    pieces = cut(links, lengths * grid.scale, 12, np.random.default_rng(0))
+    summaries, names = Summaries(grid, pieces), matrix.names[: len(grid)]
+    assert len(pieces) > 5
+
+    def costs(piece):
+        own = tree_of(names[: piece.tip_count], piece.links, piece.lengths).path_lengths()
+        own += (piece.variances[:, None] + piece.variances) * (1 - np.eye(len(own)))
+        whole = tree_of(names, *rejoin(pieces)).path_lengths()
+        return np.array([dense_cost(own, summaries.q(piece)), dense_cost(whole, q)])
+
+    for piece in pieces:
+        before, saved = costs(piece), piece.lengths.copy()
+        inner = np.arange(len(piece.links))[:, None] >= piece.tip_count
+        piece.lengths[inner & (piece.links >= piece.tip_count)] *= 3
+        own_change, whole_change = costs(piece) - before
+        assert own_change == pytest.approx(whole_change, abs=1e-7)
+        piece.lengths = saved
+
+
+@pytest.mark.parametrize("taxa", [12, 40, 400])
+def test_the_search_finds_the_tree_from_a_random_start(taxa):
+    tree = phylomds.random_tree(taxa, seed=1)
+    start = phylomds.random_tree(taxa, seed=2)
+    found = phylomds.run(additive(tree), phylomds.Settings(start=start))
+    assert phylomds.compare_trees(found, tree)["nrf"] <= 0.01
+
+
+def test_fewer_splits_are_missed_than_by_nj():
+    tree = phylomds.random_tree(600, depth=0.5, seed=4)
+    matrix = phylomds.distance_matrix(phylomds.evolve(tree, 600, seed=4))
+    ours, nj = phylomds.run(matrix), phylomds.neighbour_joining(matrix)
+    assert phylomds.compare_trees(tree, ours)["rf"] < 0.8 * phylomds.compare_trees(tree, nj)["rf"]
+
+
+@given(st.integers(1, 10), seeds)
+def test_copies_stay_together_at_length_zero(distinct, seed):
+    rows = [*range(distinct), 0, 0, distinct - 1]
+    matrix = matrix_of(noisy_matrix(distinct, seed).values[np.ix_(rows, rows)])
+    tree = phylomds.run(matrix)
+    assert is_unrooted_binary(tree)
+    assert (tree.path_lengths()[matrix.values == 0] < 1e-15).all()
+
+
+@pytest.mark.parametrize("scale", [1e-9, 3.0, 1e12])
+def test_the_unit_of_distance_changes_nothing_else(scale):
+    matrix = noisy_matrix(30, 6)
+    scaled = phylomds.run(matrix_of(matrix.values * scale, matrix.names))
+    assert_same_tree(replace(scaled, lengths=scaled.lengths / scale), phylomds.run(matrix), 1e-8)
+
+
+def test_each_steiner_point_balances_its_neighbours():
+    truth = phylomds.random_tree(9)
+    leaves = phylomds.classical_mds(additive(truth)).coordinates
+    tree = phylomds.steiner_tree(leaves)
+    inner = [node for node in tree.postorder() if node >= 9]
+    points = np.vstack(
+        [leaves.points, phylomds.steiner_points(tree, leaves).points[np.argsort(inner)]]
+    )
+    pulls = (points[:-1] - points[tree.parents[:-1]]) / tree.lengths[:-1, None]
+    balance = np.zeros_like(points)
+    np.add.at(balance, tree.parents[:-1], pulls)
+    balance[:-1] -= pulls
+    np.testing.assert_allclose(balance[9:], 0, atol=1e-9)
+    assert split_lengths(tree).keys() == split_lengths(truth).keys()

@@ -1,0 +1,81 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from phylomds.errors import DataError
+from phylomds.runtime import resources
+from phylomds.runtime.threads import parallel_map, thread_count, use_threads
+from tests.helpers import shell
+
+DISTANCE = "phylomds distance examples/mammals.fasta"
+
+
+def test_racing_first_runs_and_a_damaged_cache_give_the_right_answer():
+    expected = Path("examples/mammals.phy").read_text()
+    race = shell(f"for i in 1 2 3 4; do {DISTANCE} > $i & done; wait", PHYLOMDS_CACHE_DIR="c")
+    assert "compiling" in race.stderr
+    assert [Path(str(i)).read_text() for i in (1, 2, 3, 4)] == [expected] * 4
+    assert shell(DISTANCE, PHYLOMDS_CACHE_DIR="c").stderr == ""
+    for stored in Path("c").glob("*/*"):
+        stored.write_bytes(stored.read_bytes()[:-100])
+    again = shell(DISTANCE, PHYLOMDS_CACHE_DIR="c")
+    assert (again.stdout, again.stderr.count("compiling")) == (expected, 1)
+    other_cpu = shell(DISTANCE, PHYLOMDS_CACHE_DIR="c", NUMBA_CPU_NAME="generic")
+    assert (other_cpu.stdout, len(os.listdir("c"))) == (expected, 2)
+
+
+def test_with_nowhere_to_write_it_still_runs():
+    result = shell(DISTANCE, PHYLOMDS_CACHE_DIR="/dev/null/cache")
+    assert result.stdout == Path("examples/mammals.phy").read_text()
+    assert "PHYLOMDS_CACHE_DIR" in result.stderr
+
+
+def test_compile_reaches_every_kernel():
+    from phylomds.runtime.kernel_cache import cache_folder
+
+    assert shell("phylomds compile", PHYLOMDS_CACHE_DIR="c").returncode == 0
+    compiled = {file.name.split("-")[0] for file in (Path("c") / cache_folder().name).iterdir()}
+    package = Path(resources.__file__).parents[1]
+    for source in package.rglob("*.py"):
+        module = ".".join(source.relative_to(package.parent).with_suffix("").parts)
+        for definition in source.read_text().split("kernel\ndef ")[1:]:
+            assert f"{module}.{definition.split('(')[0]}" in compiled
+
+
+@pytest.fixture
+def cgroup(monkeypatch):
+    def limit(membership, files):
+        Path("own").write_text(membership)
+        for name, text in files.items():
+            Path("fs", name).parent.mkdir(parents=True, exist_ok=True)
+            Path("fs", name).write_text(text)
+
+    monkeypatch.setattr(resources, "OWN_CGROUPS", Path("own"))
+    monkeypatch.setattr(resources, "CGROUP_ROOT", Path("fs"))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
+    return limit
+
+
+def test_cpus_follow_the_tightest_limit(cgroup, monkeypatch):
+    cgroup("0::/job/step\n", {"job/step/cpu.max": "max 100000"})
+    assert resources.available_cpus() == 64
+    cgroup("0::/job/step\n", {"job/cpu.max": "350000 100000"})
+    assert resources.available_cpus() == 4
+    cgroup("2:cpu:/\n", {"cpu/cpu.cfs_quota_us": "300", "cpu/cpu.cfs_period_us": "100"})
+    assert resources.available_cpus() == 3
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
+    assert resources.available_cpus() == 2
+
+
+def test_memory_follows_the_cgroup(cgroup):
+    cgroup("0::/job/step\n", {"job/memory.max": "1000000000", "job/step/memory.max": "max"})
+    with pytest.raises(DataError, match=r"needs 2\.00 GB"):
+        resources.require_memory(2e9, "this")
+
+
+def test_parallel_map_keeps_order_and_does_not_nest():
+    with use_threads(3):
+        results = list(parallel_map(lambda x: (x, thread_count()), range(50)))
+    assert results == [(x, 1) for x in range(50)]
