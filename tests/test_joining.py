@@ -24,8 +24,9 @@ def naive_joining(matrix, bionj):
     while (r := len(d)) > 3:
         sums = d.sum(axis=1)
         q = (r - 2) * d - sums - sums[:, None] + np.diag(np.full(r, np.inf))
-        # Four nodes always tie, in two complementary pairs: take the first in the lower triangle.
-        j, i = np.argwhere(np.tril(q <= q.min() + 1e-11))[0]
+        # Four nodes always tie, in two complementary pairs: the last taxon waits.
+        best = np.argwhere(np.tril(q <= q.min() + 1e-11))
+        j, i = min(best, key=lambda pair: any(matrix.names[-1] in clades[k] for k in pair))
         left = d[i, j] / 2 + (sums[i] - sums[j]) / (2 * (r - 2))
         right = d[i, j] - left
         lean = (v[j].sum() - v[i].sum()) / (2 * (r - 2) * v[i, j])

@@ -64,10 +64,9 @@ def _name_columns(table: Table, headings: list[str], first: int) -> list[int]:
     columns = range(first, table.width)
     by_heading = [column for column in columns if NAME_HEADING.fullmatch(headings[column])]
     # Text in a column of numbers is a typing error, to be reported as one.
-    by_text = [c for c in columns if table.has_text(c) and (c == first or not table.has_numbers(c))]
-    for candidates in ([c for c in by_heading if c in by_text], by_heading, by_text):
-        if candidates:
-            return candidates[:1]
+    by_text = (c for c in columns if (c == first or not table.has_numbers(c)) and table.has_text(c))
+    for column in chain(filter(table.has_text, by_heading), by_heading, by_text):
+        return [column]
     cells = [row[first] for row in table.sample]
     could_be_ids = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
     if table.header:

@@ -78,6 +78,8 @@ def _join_many(forest: _Forest, first: int, stop: int, tie: float, bionj: bool) 
         _sum_rows(forest)
     for done in range(first, stop):
         high, low = _best_pair(forest, size - done, tie)
+        if size - done == 4:
+            high, low = _settle_last_tie(forest, high, low)
         _join(forest, size - done, high, low, size + done, bionj)
 
 
@@ -122,6 +124,18 @@ def _best_pair(forest: _Forest, count: int, tie: float) -> tuple[int, int]:
     while distances[column] - means[column] > bounds[best_row] + tie:
         column += 1
     return best_row, column
+
+
+@subroutine
+def _settle_last_tie(forest: _Forest, high: int, low: int) -> tuple[int, int]:
+    """Of four rows, a pair always ties with the other two. As in ape, the last taxon waits."""
+    last = len(forest.nodes) - 1
+    while forest.parents[last] >= 0:
+        last = forest.parents[last]
+    if last != forest.nodes[high] and last != forest.nodes[low]:
+        return high, low
+    other_low = 0 if low else 2 if high == 1 else 1
+    return 6 - high - low - other_low, other_low
 
 
 @subroutine

@@ -24,7 +24,7 @@ def _compiled(function: Function, *, entry: bool, allocates: bool, **options: An
         _nrt=allocates,
         **{"fastmath": False, **options},
     )(function)
-    if entry and not numba.config.DISABLE_JIT:
+    if entry:
         dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}", allocates)
     return cast(Function, dispatcher)
 

@@ -20,6 +20,8 @@ from phylomds.steiner.pieces import Piece, Summaries, cut, rejoin
 _SEARCH_FLOOR = 0.3
 _FINAL_FLOOR = 0.01
 _PIECE_SIZE = 128
+# A user's start tree may need moves that reach much further.
+_WIDE_PIECE_SIZE = 1024
 _MOST_ROUNDS = 20
 
 
@@ -32,6 +34,7 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     if len(grid) < 3:
         apart = grid.among(np.arange(len(grid)))[0, -1] / grid.scale
         return _with_copies(trivial_tree(distinct, apart), names, grid)
+    size = _PIECE_SIZE if start is None else _WIDE_PIECE_SIZE
     if start is None:
         start = Tree(distinct, *join_neighbours(grid.triangle(), len(grid), grid.largest, False))
     else:
@@ -44,14 +47,14 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     links, lengths = links_from_edges(start.edges(), np.maximum(start.lengths[:-1], floor))
     with progress("search rounds", None) as advance:
         for _ in range(_MOST_ROUNDS):
-            links, lengths, gain = _round(grid, links, lengths, floor, rng, moves=True)
+            links, lengths, gain = _round(grid, cut(links, lengths, size, rng), floor, moves=True)
             advance(1)
             if not gain:
                 break
     floor = max(1.0, _FINAL_FLOOR * misfit)
     for _ in range(_MOST_ROUNDS):
         before = lengths[: len(grid), 0]
-        links, lengths, _ = _round(grid, links, lengths, floor, rng, moves=False)
+        links, lengths, _ = _round(grid, cut(links, lengths, size, rng), floor, moves=False)
         if abs(lengths[: len(grid), 0] - before).max() <= max(1.0, misfit):
             break
 
@@ -62,10 +65,9 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
 
 
 def _round(
-    grid: Grid, links: Ints, lengths: Floats, floor: float, rng: np.random.Generator, *, moves: bool
+    grid: Grid, pieces: list[Piece], floor: float, *, moves: bool
 ) -> tuple[Ints, Floats, float]:
-    """Cut the tree afresh, improve every piece, and put them together. Also returns the gain."""
-    pieces = cut(links, lengths, _PIECE_SIZE, rng)
+    """Improve every piece, and put them together. Also returns the gain."""
     summaries = Summaries(grid, pieces)
 
     def search(piece: Piece) -> float:
