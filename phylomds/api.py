@@ -1,7 +1,10 @@
 """What `import phylomds` offers."""
 
+from phylomds.alignment.pairs import align_pairs, align_to_reference
+from phylomds.alignment.scoring import Scoring
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.substitution import substitution_model
 from phylomds.data.tree import Tree
@@ -10,6 +13,7 @@ from phylomds.errors import DataError, OptionError
 from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
 from phylomds.formats.matrix import read_matrix, write_matrix
 from phylomds.formats.newick import format_newick, parse_newick
+from phylomds.formats.pairs import write_pairs
 from phylomds.formats.sequences import read_sequences, write_sequences
 from phylomds.formats.trees import read_tree, read_trees, write_trees
 from phylomds.joining.neighbour import neighbour_joining
@@ -23,14 +27,18 @@ from phylomds.steiner.solve import steiner_points, steiner_tree
 from phylomds.treespace.compare import compare_trees
 
 __all__ = [
+    "AlignedPairs",
     "Coordinates",
     "DataError",
     "DistanceMatrix",
     "Embedding",
     "OptionError",
+    "Scoring",
     "Sequences",
     "Settings",
     "Tree",
+    "align_pairs",
+    "align_to_reference",
     "classical_mds",
     "compare_trees",
     "distance_matrix",
@@ -53,6 +61,7 @@ __all__ = [
     "use_threads",
     "write_coordinates",
     "write_matrix",
+    "write_pairs",
     "write_sequences",
     "write_trees",
 ]

@@ -1,27 +1,41 @@
 """What `phylomds run` does: the stages one after another, in memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from phylomds.alignment.diagnosis import why_unaligned
+from phylomds.alignment.pairs import align_pairs, align_to_reference
+from phylomds.alignment.scoring import Scoring
 from phylomds.data.coordinates import Transform
 from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.tree import Tree
-from phylomds.distances.matrix import distance_matrix
+from phylomds.distances.matrix import Gamma, Gaps, distance_matrix
 from phylomds.errors import OptionError
+from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
 from phylomds.scaling.classical import Dims, Embedding, classical_mds
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.steiner.solve import Objective, objective_for, steiner_tree
 
-StageResult = DistanceMatrix | Embedding | Tree
+StageResult = Sequences | DistanceMatrix | Embedding | Tree
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The options of the stages. `embed` makes coordinates even if the tree needs none."""
+    """The options of the stages.
 
+    `align` is None to align only sequences that need it. `embed` makes coordinates even if the
+    tree needs none.
+    """
+
+    align: bool | None = None
+    scoring: Scoring = field(default_factory=Scoring)
+    reference: str | Sequences | None = None
     model: str | None = None
+    gamma: Gamma = None
+    gaps: Gaps = "pairwise"
     transform: Transform = "sqrt"
     dims: Dims = "all"
     objective: Objective | None = None
@@ -32,18 +46,24 @@ class Settings:
 
 
 def run(
-    data: Sequences | DistanceMatrix,
+    data: Sequences | AlignedPairs | DistanceMatrix,
     settings: Settings | None = None,
     on_stage: Callable[[str, StageResult], None] = lambda stage, result: None,
 ) -> Tree:
-    """The tree of `distance | mds | steiner`. `on_stage` gets each stage's name and result."""
+    """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
     settings = settings or Settings()
     objective = objective_for(settings.transform, settings.objective)
-    if isinstance(data, Sequences):
+    if not isinstance(data, Sequences) and _asks_to_align(settings):
+        raise OptionError("the options for aligning need sequences, and the input is past that")
+    if not isinstance(data, DistanceMatrix):
         require_memory(12.0 * len(data) ** 2, f"a tree of {len(data):,} taxa")
-        matrix = distance_matrix(data, settings.model or "jc69")
-    elif settings.model:
-        raise OptionError("--model needs sequences, and the input is a matrix already")
+        if isinstance(data, Sequences):
+            data = _aligned(data, settings)
+            if settings.reference and isinstance(data, Sequences):
+                on_stage("align", data)
+        matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
+    elif settings.model or settings.gamma or settings.gaps != "pairwise":
+        raise OptionError("--model, --gamma and --gaps need sequences, and the input is a matrix")
     else:
         matrix = data
     on_stage("distance", matrix)
@@ -62,3 +82,25 @@ def run(
         tree = steiner_tree(coordinates, objective, start=settings.start, seed=settings.seed)
     on_stage("steiner", tree)
     return tree
+
+
+def _asks_to_align(settings: Settings) -> bool:
+    return bool(settings.align or settings.reference or settings.scoring != Scoring())
+
+
+def _aligned(sequences: Sequences, settings: Settings) -> Sequences | AlignedPairs:
+    if settings.align is False:
+        if _asks_to_align(settings):
+            raise OptionError("--no-align excludes the options for aligning")
+        return sequences
+    if settings.reference:
+        return align_to_reference(sequences, settings.reference, settings.scoring)
+    if not settings.align:
+        if not (reason := why_unaligned(sequences)):
+            if _asks_to_align(settings):
+                log.warning(
+                    "the scores are unused, as the input is aligned; --align aligns it anew"
+                )
+            return sequences
+        log.info(f"aligning every pair: {reason}")
+    return align_pairs(sequences, settings.scoring)

@@ -5,19 +5,24 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import expm, fractional_matrix_power
+from scipy.optimize import minimize_scalar
 
 import phylomds
 from benchmarks.accuracy import break_into_fragments
+from phylomds.distances.models import MODELS
 from phylomds.distances.packed import Packed, count_pairs
-from tests.helpers import seeds, sequences
+from tests.helpers import saved, seeds, sequences
 
 
 @pytest.mark.parametrize("name", ["primates", "DS1"])
-@pytest.mark.parametrize("model", ["raw", "JC69", "K80", "F81"])
+@pytest.mark.parametrize(
+    "model", ["raw", "JC69", "K80", "F81", "F84", "TN93", "logdet", "JC69_gamma0.5", "K80_gamma0.5"]
+)
 def test_matches_ape(data, name, model):
-    ours = phylomds.distance_matrix(
-        phylomds.read_sequences(data / f"alignments/{name}.fasta"), model.lower()
-    )
+    alignment = phylomds.read_sequences(data / f"alignments/{name}.fasta")
+    kind, _, gamma = model.lower().partition("_gamma")
+    ours = phylomds.distance_matrix(alignment, kind, gamma=float(gamma) if gamma else None)
     expected = phylomds.read_matrix(data / f"expected/distances/{name}.{model}.phy")
     assert ours.names == expected.names
     np.testing.assert_allclose(ours.values, expected.values, atol=1e-9, rtol=0)
@@ -85,3 +90,72 @@ def test_fragments_do_not_wreck_the_tree():
     phylomds.write_sequences("a.fa", phylomds.evolve(tree, 1500, seed=5))
     break_into_fragments("a.fa", 5)
     assert phylomds.compare_trees(tree, phylomds.run(phylomds.read_sequences("a.fa")))["nrf"] < 0.3
+
+
+@pytest.mark.parametrize(
+    ("model", "value"), [("lg", 0.295703206), ("wag", 0.29429866), ("jtt", 0.30107162)]
+)
+def test_protein_distances_match_phangorn(model, value):
+    pair = sequences(
+        a="MKVLAAGIVGLLLAQWSEDKRTYHPNCFMKVLAEGIVGLLIAQWSEDKRT",
+        b="MRVLSAGIIGLLMAEWSDDKKTFHPNCYMKILAEGVVGL-IAQWTEDRRX",
+    )
+    assert phylomds.distance_matrix(pair, model).values[0, 1] == pytest.approx(value, abs=1e-4)
+
+
+@given(seeds, st.sampled_from([0.0001, 0.003, 0.1, 0.9]), st.sampled_from([None, 0.7]))
+def test_protein_distances_maximise_the_likelihood(seed, depth, gamma):
+    model = phylomds.substitution_model("wag")
+    pair = phylomds.evolve(
+        phylomds.random_tree(2, depth=depth), 8000, model, gamma=gamma, seed=seed
+    )
+    one, other = pair.encoded()
+
+    def cost(logarithm):
+        rates = model.rates() * math.exp(logarithm)
+        # Averaged over gamma rates, exp(Q) becomes (I - Q / shape) ^ -shape.
+        chances = (
+            fractional_matrix_power(np.eye(20) - rates / gamma, -gamma) if gamma else expm(rates)
+        )
+        return -np.log(chances.real[one, other]).sum()
+
+    best = math.exp(minimize_scalar(cost, bounds=(-14, 2), options={"xatol": 1e-8}).x)
+    ours = phylomds.distance_matrix(pair, "wag", gamma=gamma).values[0, 1]
+    assert ours == pytest.approx(best, rel=5e-5, abs=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("simulated", "model"), [(s, m) for s, ms in zip(("hky", "lg"), MODELS.values()) for m in ms]
+)
+def test_pairs_and_alignments_give_the_same_distances(simulated, model):
+    tree = phylomds.random_tree(6, depth=0.1)
+    family = phylomds.evolve(tree, 300, phylomds.substitution_model(simulated))
+    without_gaps = phylomds.align_pairs(family, phylomds.Scoring(gap_open=5000, end_gaps="scored"))
+    one, other = (phylomds.distance_matrix(x, model).values for x in (family, without_gaps))
+    np.testing.assert_allclose(one, other, atol=1e-9)
+
+
+def test_poisson_snp_and_complete_deletion():
+    proteins = sequences(a="MKVLEQFI", b="MKVLEQYW", c="MKVLEQF-")
+    assert phylomds.distance_matrix(proteins, "poisson").values[0, 1] == pytest.approx(
+        -math.log(0.75)
+    )
+    assert phylomds.distance_matrix(proteins, "snp").values[0, 1] == 2
+    assert phylomds.distance_matrix(proteins, "snp", gaps="complete").values[0, 1] == 1
+    cut = sequences(a="MKVLEQF", b="MKVLEQY", c="MKVLEQF")
+    complete = phylomds.distance_matrix(proteins, gaps="complete")
+    assert (complete.values == phylomds.distance_matrix(cut).values).all()
+
+
+@pytest.mark.parametrize("model", ["hky", "lg"])
+@pytest.mark.parametrize("shape", [0.3, 1.5])
+def test_the_gamma_shape_is_recovered(cli, model, shape):
+    cli(f"simulate --taxa 80 --depth 0.4 --model {model} --gamma {shape} -o a.fa")
+    outcome = cli("distance a.fa --gamma auto")
+    assert float(found := outcome.err.split()[-1]) == pytest.approx(shape, rel=0.25)
+    assert outcome.out == cli(f"distance a.fa --gamma {found}").out
+
+
+def test_a_model_must_suit_the_alphabet(cli):
+    assert "choose from lg" in cli("distance --model k80", saved(">a\nMKVLEQ\n"), status=2).err
+    assert "no gamma" in cli("distance --model raw --gamma 1 input", status=2).err

@@ -33,7 +33,7 @@ def test_a_word_is_no_number(cell):
 @given(values, st.integers(1, 15))
 def test_writing_is_within_one_unit_of_the_last_place(numbers, digits):
     decimals = decimals_for(max(map(abs, numbers)), digits)
-    line = b"".join(format_rows(["é"], np.array([numbers]), decimals, ",")).decode()
+    line = b"".join(format_rows(["é"], np.array([numbers]), [decimals], ",")).decode()
     label, *cells = line.split(",")
     assert label == "é"
     assert [*map(float, cells)] == pytest.approx(numbers, abs=10.0**-decimals, rel=0)

@@ -14,6 +14,7 @@ from phylomds.errors import DataError, OptionError
 
 COMMANDS = (
     "run",
+    "align",
     "distance",
     "mds",
     "steiner",

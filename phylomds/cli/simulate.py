@@ -31,7 +31,7 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 @click.option("--sites", type=click.IntRange(1), default=1000, metavar="N", help="Sequence length.")
 @click.option(
     "--model",
-    type=one_of("jc69", "k80", "f81", "hky", "hky85", "gtr"),
+    type=one_of("jc69", "k80", "f81", "hky", "hky85", "gtr", "lg", "wag", "jtt"),
     default="jc69",
     help="Substitution model.",
 )
@@ -39,6 +39,13 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 @click.option("--frequencies", type=ListOf(POSITIVE), metavar="A,C,G,T", help="Base frequencies.")
 @click.option("--exchanges", type=ListOf(POSITIVE), metavar="AC,AG,AT,CG,CT,GT", help="GTR rates.")
 @click.option("--gamma", type=POSITIVE, metavar="ALPHA", help="Shape of the sites' gamma rates.")
+@click.option(
+    "--indel-rate",
+    type=Number(0, 1),
+    default=0.0,
+    help="Indels per substitution; leaves unaligned.",
+)
+@click.option("--indel-length", type=Number(1, 1000), default=3.0, help="Mean length of an indel.")
 @click.option("--tree-out", type=OUTPUT, metavar="FILE", help="Write the true tree.")
 @seed_option
 @output_option

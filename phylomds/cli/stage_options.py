@@ -2,14 +2,60 @@
 
 import click
 
-from phylomds.cli.common import INPUT, OUTPUT, WordOr, one_of, seed_option, together
+from phylomds.cli.common import (
+    INPUT,
+    OUTPUT,
+    POSITIVE,
+    Number,
+    WordOr,
+    one_of,
+    seed_option,
+    together,
+)
 
+alphabet_option = click.option(
+    "--alphabet", type=one_of("dna", "protein"), help="Kind of sequence.  [default: recognised]"
+)
+
+SCORING = ("match", "mismatch", "matrix", "gap_open", "gap_extend", "end_gaps")
+align_options = together(
+    click.option(
+        "--reference", metavar="NAME|FILE", help="Align each sequence to this one, not all pairs."
+    ),
+    click.option("--match", type=POSITIVE, help="Score of equal residues.  [default for DNA: 5]"),
+    click.option("--mismatch", type=Number(), help="Cost of unequal ones.  [default for DNA: 4]"),
+    click.option(
+        "--matrix", metavar="NAME", help="Table of scores.  [default for protein: BLOSUM62]"
+    ),
+    click.option("--gap-open", type=Number(), help="Cost of a gap.  [default: DNA 20, protein 10]"),
+    click.option(
+        "--gap-extend",
+        type=Number(),
+        help="Cost of each residue in it.  [default: DNA 4, protein 1]",
+    ),
+    click.option(
+        "--end-gaps", type=one_of("free", "scored"), default="free", help="Gaps at the two ends."
+    ),
+)
+
+_DNA_MODELS = ("jc69", "k80", "f81", "f84", "tn93", "logdet")
+_PROTEIN_MODELS = ("poisson", "lg", "wag", "jtt")
 distance_options = together(
     click.option(
         "--model",
-        type=one_of("raw", "jc69", "k80", "f81"),
-        help="Model of the distances.  [default: jc69]",
+        type=one_of("raw", "snp", *_DNA_MODELS, *_PROTEIN_MODELS),
+        help="Model of the distances.  [default: jc69 for DNA, lg for protein]",
     ),
+    click.option(
+        "--gamma", type=WordOr(POSITIVE, "auto"), help="Shape (alpha) of the sites' gamma rates."
+    ),
+    click.option(
+        "--gaps",
+        type=one_of("pairwise", "complete"),
+        default="pairwise",
+        help="Skip an unknown site for that pair, or for all.",
+    ),
+    alphabet_option,
 )
 
 mds_options = together(

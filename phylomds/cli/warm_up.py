@@ -1,24 +1,17 @@
 """Small jobs that between them call every kernel."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import phylomds
-from phylomds.runtime.messages import log
+from phylomds.runtime.messages import silenced
 
 
 def warm_up() -> None:
-    def is_about_compiling(record: logging.LogRecord) -> bool:
-        return record.module == "kernel_cache"
-
-    log.addFilter(is_about_compiling)
-    try:
-        with TemporaryDirectory() as folder:
-            _build_trees(Path(folder) / "scratch")
-    finally:
-        log.removeFilter(is_about_compiling)
+    with silenced(), TemporaryDirectory() as folder:
+        _build_trees(Path(folder) / "scratch")
+        _measure_distances(Path(folder) / "scratch")
 
 
 def _build_trees(scratch: Path) -> None:
@@ -32,4 +25,15 @@ def _build_trees(scratch: Path) -> None:
     phylomds.write_coordinates(scratch, phylomds.classical_mds(matrix).coordinates)
     phylomds.steiner_tree(phylomds.read_coordinates(scratch))
     scratch.write_text("3\na 1 2\nb 3\nc\n")
+    phylomds.read_matrix(scratch)
+
+
+def _measure_distances(scratch: Path) -> None:
+    tree = phylomds.random_tree(20)
+    for model in ("lg", "jc69"):
+        sequences = phylomds.evolve(tree, 100, phylomds.substitution_model(model))
+        phylomds.distance_matrix(sequences)
+        for scoring in (phylomds.Scoring(), phylomds.Scoring(gap_open=100)):
+            phylomds.distance_matrix(phylomds.align_pairs(sequences, scoring))
+    phylomds.write_matrix(scratch, phylomds.distance_matrix(sequences, "tn93"), "pairs")
     phylomds.read_matrix(scratch)

@@ -23,10 +23,14 @@ _TILE = 256
 
 @dataclass(frozen=True, eq=False)
 class DistanceMatrix:
-    """Symmetric, finite, non-negative values with a zero diagonal. Build with `from_array`."""
+    """Symmetric, finite, non-negative values with a zero diagonal. Build with `from_array`.
+
+    `sites`, if they were counted, are the sites at which each pair was compared.
+    """
 
     names: Names
     values: Floats
+    sites: Floats | None = None
 
     @classmethod
     def from_array(
@@ -83,8 +87,9 @@ def _check_and_symmetrise(names: Names, square: Floats) -> None:
     if not (np.isfinite(largest) and smallest >= -tolerance):
         bad = ~np.isfinite(square) if not np.isfinite(largest) else square < -tolerance
         row, column = np.unravel_index(np.argmax(bad), bad.shape)
+        shown = f"{square[row, column]:g}".replace("nan", "missing or not a number")
         raise DataError(
-            f'the distance from "{names[row]}" to "{names[column]}" is {square[row, column]:g};'
+            f'the distance from "{names[row]}" to "{names[column]}" is {shown};'
             " supply a distance of 0 or more, or leave one of the two out"
         )
     require_sane_scale(largest, "distances")

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from phylomds.data.arrays import Bytes, Ints
+from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.names import Names, checked_names
 from phylomds.errors import DataError
 
@@ -23,11 +23,19 @@ class Alphabet:
     states: bytes
     ambiguous: bytes
 
+    def __reduce__(self) -> str:
+        """Unpickle as the module's own object, so that `is DNA` holds in another process."""
+        return self.name.upper()
+
     @cached_property
     def codes(self) -> bytes:
         """A `bytes.translate` table from symbol to state; all else becomes len(states)."""
         unknown = len(self.states)
         return bytes(self.states.find(symbol) % (unknown + 1) for symbol in range(256))
+
+    def encode(self, letters: bytes | Bytes) -> Bytes:
+        """Letters as a read-only array of states."""
+        return np.frombuffer(bytes(letters).translate(self.codes), dtype=np.uint8)
 
     @cached_property
     def symbols(self) -> bytes:
@@ -36,7 +44,7 @@ class Alphabet:
 
 DNA = Alphabet("dna", b"ACGT", b"RYSWKMBDHVNX")
 PROTEIN = Alphabet("protein", b"ARNDCQEGHILKMFPSTWYV", b"BZJXUO")
-ALPHABETS = {alphabet.name: alphabet for alphabet in (DNA, PROTEIN)}
+_ALPHABETS = {alphabet.name: alphabet for alphabet in (DNA, PROTEIN)}
 
 _UPPER_CASE = bytes.maketrans(_GAP_SYMBOLS, GAP * len(_GAP_SYMBOLS)).upper()
 
@@ -51,9 +59,9 @@ class Sequences:
 
     @classmethod
     def from_records(
-        cls, records: Iterable[tuple[str, str | bytes]], alphabet: Alphabet | None = None
+        cls, records: Iterable[tuple[str, str | bytes]], kind: str | None = None
     ) -> "Sequences":
-        """Check and tidy (name, sequence) pairs. The alphabet is recognised unless given."""
+        """Check and tidy (name, sequence) pairs. `kind` is "dna", "protein" or recognised."""
         names, rows = [], []
         for name, text in records:
             raw = text.encode("ascii", "replace") if isinstance(text, str) else text
@@ -64,7 +72,7 @@ class Sequences:
             if not text.isascii():
                 raise DataError(f'record "{name}" holds a symbol that is not ASCII; remove it')
         checked = checked_names(names, "records")
-        alphabet = alphabet or _recognise(rows)
+        alphabet = _ALPHABETS[kind] if kind else _recognise(rows)
         for index, name in enumerate(names):
             if alphabet is DNA:
                 rows[index] = rows[index].replace(b"U", b"T")
@@ -74,6 +82,9 @@ class Sequences:
                     f" {rows[index].index(strays[0]) + 1}, which is no {alphabet.name} symbol;"
                     " correct it, or write ? for unknown"
                 )
+        if alphabet is PROTEIN and len(set(map(len, rows))) > 1:
+            # Only some records may spell out their stop.
+            rows = [row.removesuffix(b"*") or row for row in rows]
         return cls(checked, tuple(rows), alphabet)
 
     def __len__(self) -> int:
@@ -83,6 +94,25 @@ class Sequences:
     def lengths(self) -> Ints:
         return np.array([len(row) for row in self.rows], dtype=np.int64)
 
+    def composition(self) -> Floats:
+        """(taxa, states): how often each state occurs in each sequence."""
+        states = list(self.alphabet.states)
+        counts = (np.bincount(np.frombuffer(row, np.uint8), minlength=256) for row in self.rows)
+        return np.array([count[states] for count in counts], dtype=np.float64)
+
+    def has_gaps(self) -> bool:
+        # A * stands for a gap in DNA, but for a stop in a protein.
+        symbols = (GAP, b"*") if self.alphabet is DNA else (GAP,)
+        return any(symbol in row for row in self.rows for symbol in symbols)
+
+    def ungapped(self) -> "Sequences":
+        """The residues alone, without gaps or stops."""
+        rows = tuple(row.translate(None, b"-*") for row in self.rows)
+        if not all(rows):
+            blank = self.names[rows.index(b"")]
+            raise DataError(f'record "{blank}" has only gaps; remove it')
+        return replace(self, rows=rows)
+
     def site_count(self) -> int:
         """The width of the alignment, or an error if this is not one."""
         usual = Counter(map(len, self.rows)).most_common(1)[0][0]
@@ -90,15 +120,14 @@ class Sequences:
             if len(row) != usual:
                 raise DataError(
                     f'record "{name}" has {len(row):,} columns where others have {usual:,};'
-                    " the sequences must be aligned"
+                    " the alignment is damaged: mend it, or realign with `run --align`"
                 )
         return usual
 
     def encoded(self, rows: slice = slice(None)) -> Bytes:
         """Rows of an alignment as (taxa, sites) states; unknown is len(alphabet.states)."""
         chosen = self.rows[rows]
-        codes = b"".join(chosen).translate(self.alphabet.codes)
-        return np.frombuffer(codes, np.uint8).reshape(len(chosen), -1)
+        return self.alphabet.encode(b"".join(chosen)).reshape(len(chosen), -1)
 
 
 def _recognise(rows: Sequence[bytes]) -> Alphabet:

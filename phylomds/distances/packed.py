@@ -1,12 +1,14 @@
 """Alignments as bit planes, and the counting of pairs on them, 64 sites a word."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from phylomds.data.arrays import Floats, Words
+from phylomds.data.arrays import Bytes, Floats, Words
 from phylomds.data.sequences import Sequences
+from phylomds.errors import DataError
 from phylomds.runtime.jit import kernel, popcount
 from phylomds.runtime.threads import blocks, parallel_each
 
@@ -24,7 +26,9 @@ class Planes(NamedTuple):
 class Packed:
     """An alignment as the bits of each state's number. For DNA, A C G T are 00 01 10 11."""
 
-    def __init__(self, sequences: Sequences) -> None:
+    def __init__(self, sequences: Sequences, *, complete: bool = False) -> None:
+        """With `complete`, only the sites that every sequence knows count."""
+        self._sequences, self._complete = sequences, complete
         self.states = len(sequences.alphabet.states)
         self.sites = sequences.site_count()
         bit_count, words = (self.states - 1).bit_length(), -(-self.sites // 64)
@@ -39,23 +43,39 @@ class Packed:
                 plane[:, rows] = padded.view(np.uint64).T
 
         parallel_each(pack, blocks(len(sequences), (1 << 21) // self.sites))
+        if complete:
+            planes[0] = np.bitwise_and.reduce(planes[0], axis=1, keepdims=True)
+            if not planes[0].any():
+                raise DataError("no site is known in every sequence; use --gaps pairwise")
         self.planes = Planes(planes[0], tuple(planes[1:]))
 
-    def where(self, state: int) -> Words:
-        """The sites at which each taxon has that state."""
+    def _where(self, state: int) -> Words:
         sites = self.planes.known
         for place, bit in enumerate(self.planes.bits):
             sites = sites & (bit if state >> place & 1 else ~bit)
         return sites
 
-    def frequencies(self) -> Floats:
-        """The share of each state in the whole alignment."""
-        totals = np.array([np.bitwise_count(self.where(s)).sum() for s in range(self.states)])
-        return totals / totals.sum()
+    @cached_property
+    def sites_by_state(self) -> list[Words]:
+        return [self._where(state) for state in range(self.states)]
 
-    def known_sites(self) -> Floats:
-        """How many sites each taxon has a state for."""
-        return np.bitwise_count(self.planes.known).sum(axis=0, dtype=np.float64)
+    @cached_property
+    def purines(self) -> Words:
+        return self.planes.known & ~self.planes.bits[0]
+
+    @cached_property
+    def codes(self) -> Bytes:
+        """The same sites, as (taxa, sites) states."""
+        codes = self._sequences.encoded()
+        if self._complete:
+            codes = codes[:, (codes < self.states).all(axis=0)].copy()
+            codes.flags.writeable = False  # like the other, or its kernel would be compiled twice
+        return codes
+
+    def composition(self) -> Floats:
+        """(taxa, states): how often each state occurs at the sites that count."""
+        counts = (np.bitwise_count(self._where(state)) for state in range(self.states))
+        return np.column_stack([count.sum(axis=0, dtype=np.float64) for count in counts])
 
 
 def count_pairs(

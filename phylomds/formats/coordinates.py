@@ -15,6 +15,7 @@ from phylomds.formats.streams import Location, reading, write
 from phylomds.formats.table import NAME_HEADING, Table, guarded
 from phylomds.runtime.messages import log, some
 
+_SUMMARY_ROW = re.compile(r"(grand )?totals?:?|sum|mean|average", re.I)
 _AXIS_HEADING = re.compile(r"[xyzw]|.*\d|(lat|lon|east|north).*|[xyz][ _.].*|.*[ _.][xyz]", re.I)
 
 
@@ -33,6 +34,10 @@ def read_point_sets(source: Location) -> list[Coordinates]:
             return list(chain.from_iterable(block.labels(which) for block in blocks))
 
         names = labels(len(draw_columns)) if name_columns else None
+        if names and _SUMMARY_ROW.fullmatch(names[-1]):
+            raise DataError(
+                f'the last row, "{names[-1]}", looks like a summary; remove or rename it'
+            )
         rows_of: dict[str, list[int]] = {}
         for row, draw in enumerate(labels(0) if draw_columns else []):
             rows_of.setdefault(draw, []).append(row)
@@ -67,7 +72,7 @@ def _name_columns(table: Table, headings: list[str], first: int) -> list[int]:
     by_text = (c for c in columns if (c == first or not table.has_numbers(c)) and table.has_text(c))
     for column in chain(filter(table.has_text, by_heading), by_heading, by_text):
         return [column]
-    cells = [row[first] for row in table.sample]
+    cells = [row[first] for row in table.sample if first < len(row)]
     could_be_ids = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
     if table.header:
         is_axis = _AXIS_HEADING.fullmatch(headings[first]) or (headings[first] and not could_be_ids)
@@ -103,7 +108,7 @@ def format_coordinates(sets: Iterable[Coordinates], *, draws: bool) -> Iterator[
             yield ",".join(["draw"] * draws + ["name", *axes]) + "\n"
         labels = [f"{draw}," * draws + guarded(name, ",") for name in coordinates.names]
         decimals = decimals_for(abs(coordinates.points).max(initial=0), COORDINATE_DIGITS)
-        yield from format_rows(labels, coordinates.points, decimals, ",")
+        yield from format_rows(labels, coordinates.points, [decimals], ",")
 
 
 def write_coordinates(target: Location, coordinates: Coordinates) -> None:

@@ -41,7 +41,12 @@ def fasta_records(text: Text) -> Iterator[Record]:
         yield Record(header[0], header[1].strip(), "".join(body))
 
 
+def fasta_name(name: str) -> bytes:
+    """Blanks become underscores, or they would end the name."""
+    return "_".join(name.split()).encode()
+
+
 def format_fasta(sequences: Sequences) -> Iterator[bytes]:
-    """One line per sequence. Blanks in a name become underscores, or they would end it."""
+    """One line per sequence."""
     for name, row in zip(sequences.names, sequences.rows):
-        yield b">%s\n%s\n" % ("_".join(name.split()).encode(), row)
+        yield b">%s\n%s\n" % (fasta_name(name), row)

@@ -21,12 +21,14 @@ _NODE = re.compile(rf"([(\s]*+)({_QUOTED}|[^(),:;]*+)\s*+(:[^(),;]*+)?+([(),;]|\
 _NEEDS_QUOTES = re.compile(r"""[][\s(),:;'"]""")
 
 
-def parse_newick(text: str, translation: Mapping[str, str] | None = None) -> Iterator[Tree]:
+def parse_newick(
+    text: str, translation: Mapping[str, str] | None = None, first_number: int = 1
+) -> Iterator[Tree]:
     """Every tree of the text. `translation` renames leaves, as a NEXUS table does."""
     if "[" in text:
         text = _QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", text)
     nodes = (match.groups() for match in _NODE.finditer(text))
-    number = 0
+    number = first_number - 1
     for first in nodes:
         if not (first[0].strip() or first[1].strip() or first[2]) and first[3] in ";":
             continue
@@ -78,7 +80,7 @@ def _build(
     if not inner and not mark:
         raise DataError("this is not Newick: it has no parentheses and no semicolon")
     _refuse_decimal_commas(names, leaf_lengths, inner_lengths)
-    names = [_unquoted(name) for name in names]
+    names = [unquoted(name) for name in names]
     if translation:
         names = [translation.get(name, name) for name in names]
     lengths = np.array([*map(_length, leaf_lengths + inner_lengths)])
@@ -89,11 +91,11 @@ def _build(
         checked_names(names, "leaves"),
         numbers[leaf_parents + inner_parents],
         lengths,
-        ("",) * len(names) + tuple(map(_unquoted, labels)) if any(labels) else None,
+        ("",) * len(names) + tuple(map(unquoted, labels)) if any(labels) else None,
     )
 
 
-def _unquoted(label: str) -> str:
+def unquoted(label: str) -> str:
     label = label.strip()
     if len(label) > 1 and label[0] == label[-1] and label[0] in "'\"":
         return label[1:-1].replace("''", "'")

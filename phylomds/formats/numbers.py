@@ -112,26 +112,40 @@ def _parse_blank_separated(text: Bytes, values: Floats) -> tuple[int, int]:
 
 
 def format_rows(
-    labels: Sequence[str], values: Floats, decimals: int, separator: str, widths: Ints | None = None
+    labels: Sequence[str],
+    values: Floats,
+    decimals: Sequence[int],
+    separator: str,
+    widths: Ints | None = None,
 ) -> Iterator[memoryview]:
-    """Lines of a label and a row of fixed-point numbers; with `widths`, only so many of each."""
+    """Lines of a label and a row of fixed-point numbers; with `widths`, only so many of each.
+
+    `decimals` are for the columns in turn, the last also for all further ones.
+    """
+
+    def format_part(rows: slice) -> memoryview:
+        own_widths = None if widths is None else widths[rows]
+        return format_block("\n".join(labels[rows]), values[rows], decimals, separator, own_widths)
+
+    return parallel_map(format_part, blocks(len(values), (1 << 16) // max(1, values.shape[1])))
+
+
+def format_block(
+    labels: str, values: Floats, decimals: Sequence[int], separator: str, widths: Ints | None = None
+) -> memoryview:
+    """`format_rows` in one piece, for labels that are joined by newlines."""
+    values, prefixes = np.ascontiguousarray(values), as_bytes(labels + "\n")
     counts = np.full(len(values), values.shape[1]) if widths is None else widths
-
-    def format_block(rows: slice) -> memoryview:
-        block = np.ascontiguousarray(values[rows])
-        prefixes = as_bytes("\n".join(labels[rows]) + "\n")
-        largest = max(block.max(initial=1.0), -block.min(initial=0.0))
-        width = len(f" -{largest:.0f}0.") + max(0, decimals)
-        text = np.empty(len(prefixes) + width * block.size, dtype=np.uint8)
-        end = _format_block(prefixes, block, counts[rows], decimals, ord(separator), text)
-        return text[:end].data
-
-    return parallel_map(format_block, blocks(len(values), (1 << 16) // max(1, values.shape[1])))
+    largest = max(values.max(initial=1.0), -values.min(initial=0.0))
+    width = len(f" -{largest:.0f}0.") + max(0, *decimals)
+    text = np.empty(len(prefixes) + width * values.size, dtype=np.uint8)
+    end = _format_block(prefixes, values, counts, np.array(decimals), ord(separator), text)
+    return text[:end].data
 
 
 @kernel
 def _format_block(
-    prefixes: Bytes, values: Floats, counts: Ints, decimals: int, separator: int, text: Bytes
+    prefixes: Bytes, values: Floats, counts: Ints, decimals: Ints, separator: int, text: Bytes
 ) -> int:
     end, read = 0, 0
     for row in range(len(values)):
@@ -140,7 +154,8 @@ def _format_block(
             end, read = end + 1, read + 1
         for column in range(counts[row]):
             text[end] = separator
-            end = put_number(text, end + 1, values[row, column], decimals)
+            places = decimals[min(column, len(decimals) - 1)]
+            end = _put_number(text, end + 1, values[row, column], places)
         text[end] = NEWLINE
         end, read = end + 1, read + 1
     return end
@@ -166,7 +181,7 @@ def _put_digits(text: Bytes, start: int, number: np.uint64, width: int) -> int:
 
 
 @inlined
-def put_number(text: Bytes, end: int, value: float, decimals: int) -> int:
+def _put_number(text: Bytes, end: int, value: float, decimals: int) -> int:
     """Write a number of at most 18 digits, and return where it ends."""
     size = abs(value)
     scaled = np.rint(size * _POWERS[decimals] if decimals >= 0 else size / _POWERS[-decimals])

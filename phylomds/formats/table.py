@@ -7,7 +7,7 @@ kernel, block by block.
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
@@ -89,18 +89,37 @@ class Table:
         rows = [(number, _cells(line, separator)) for number, line in lines]
         rows = [(number, cells) for number, cells in rows if cells and cells[0][:2] != "# "]
         start = _first_of_body([cells for _, cells in rows])
+        for number, line in lines:
+            if line.startswith('"') and line.count('"') % 2:
+                raise DataError(f"line {number}: a quotation does not end; names must be one line")
         if start == len(rows):
             raise DataError("there is no row of numbers; is this the right kind of file?")
+        # Under a header, the first row of a lower triangle is only a name.
+        if (
+            start > 1
+            and len(rows[start - 1][1]) == 1
+            and rows[start - 1][1][0] in rows[start - 2][1][:2]
+        ):
+            start -= len(rows[start - 2][1]) > 1
         self.separator = ord(separator)
         self._first_line = rows[start][0]
         self.sample = [cells for _, cells in rows[start:]]
-        self.width = max(map(len, self.sample))
+        self.header, self.width = None, max(map(len, self.sample))
         above = [unguarded(cell) for cell in rows[start - 1][1]] if start else []
-        self.header = None
         if len(above) >= max(1, len(self.sample[0]) - 1):
             # R leaves out the heading of the row names.
-            self.header = [""] * (len(above) == self.width - 1) + above
-            self.width = max(self.width, len(self.header))
+            self.header = [""] * (len(above) < len(self.sample[0])) + above
+            self.width = len(self.header)
+        self._drop_blank_columns()
+
+    def _drop_blank_columns(self) -> None:
+        """Spreadsheets keep a margin, or a gap between groups of columns."""
+        rows = [self.header or [], *self.sample]
+        self._full_width = self.width
+        self._columns = [c for c in range(self.width) if any(c < len(r) and r[c] for r in rows)]
+        if len(self._columns) < self.width:
+            header, *self.sample = ([r[c] for c in self._columns if c < len(r)] for r in rows)
+            self.header, self.width = header or None, len(self._columns)
 
     def has_text(self, column: int) -> bool:
         """Whether the sample has anything but numbers in that column."""
@@ -110,14 +129,14 @@ class Table:
     def has_numbers(self, column: int) -> bool:
         return any(NUMBER.fullmatch(row[column]) for row in self.sample if column < len(row))
 
-    def blocks(self, label_columns: Sequence[int], width: int | None = None) -> Iterator[Block]:
+    def blocks(self, label_columns: Sequence[int]) -> Iterator[Block]:
         """The body. Rows that are empty, or begin with "# ", are left out."""
-        labelled = np.array(label_columns, dtype=np.int64)
+        labelled = np.array([self._columns[c] for c in label_columns], dtype=np.int64)
 
         def scan(piece: str) -> tuple[Block, int]:
             text = as_bytes(piece)
             count = int(np.count_nonzero(text == NEWLINE))
-            values = np.full((count, width or self.width), np.nan)
+            values = np.full((count, self._full_width), np.nan)
             widths, lines = np.empty((2, count), dtype=np.int64)
             spans = np.zeros((count, len(labelled), 3), dtype=np.int64)
             rows, marks = _scan(text, self.separator, labelled, values, widths, lines, spans)
@@ -134,6 +153,12 @@ class Table:
                     f"line {block.lines[row]} has {block.widths[row]} cells, where others have"
                     f" {block.values.shape[1]}; a name that holds the separator needs quotes"
                 )
+            if self.width < self._full_width:
+                if not np.isnan(np.delete(block.values, self._columns, axis=1)).all():
+                    raise DataError(
+                        "a column that begins empty has numbers later; give it a heading"
+                    )
+                block = replace(block, values=block.values[:, self._columns])
             yield block
         check_decimal_marks(marks, self.separator)
 
@@ -180,9 +205,12 @@ def _is_header_with_numbers(row: list[str], following: list[list[str]]) -> bool:
         first = int(numbered[0])
         if numbered == [str(number) for number in range(first, first + len(numbered))]:
             return True
-    if len(following) < 2 or len(following) > len(row):
-        return not row[0] and bool(following[0][0])
-    return {cells[0] for cells in following} <= set(row[len(row) >= len(following[0]) :])
+    if not row[0]:
+        return bool(following[0][0])
+    names = [cells[0] for cells in following]
+    if len(row) < len(following[0]):
+        return row[: len(names)] == names
+    return row[1 : 1 + len(names)] == names and not NUMBER.fullmatch(row[0])
 
 
 @inlined

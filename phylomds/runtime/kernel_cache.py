@@ -36,7 +36,10 @@ def cache_folder() -> Path:
     versions = (sys.version_info[:2], numba.__version__, np.__version__, numba.config.BOUNDSCHECK)
     key = hashlib.sha256(repr((target, versions)).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if b"phylomds.runtime.jit" in (text := source.read_bytes()) or source.stem == "jit":
+        if (
+            b"phylomds.runtime.jit" in (text := source.read_bytes())
+            or source.parent.name == "runtime"
+        ):
             key.update(text)
     return Path(root) / f"{cpu or 'generic'}-{key.hexdigest()[:16]}"
 

@@ -21,6 +21,20 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 @contextmanager
+def silenced() -> Iterator[None]:
+    """Hold back the messages of a side job, apart from the one about compiling."""
+
+    def is_about_compiling(record: logging.LogRecord) -> bool:
+        return record.module == "kernel_cache"
+
+    log.addFilter(is_about_compiling)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_about_compiling)
+
+
+@contextmanager
 def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar, drawn only on a terminal and after a second."""
     if not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):

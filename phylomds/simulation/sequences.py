@@ -19,9 +19,17 @@ def evolve(
     model: SubstitutionModel | None = None,
     *,
     gamma: float | None = None,
+    indel_rate: float = 0.0,
+    indel_length: float = 3.0,
     seed: int = 1,
 ) -> Sequences:
-    """An alignment of the leaves. With `gamma`, the sites' rates have that shape."""
+    """The sequences of the leaves. With `gamma`, the sites' rates have that shape.
+
+    They are aligned unless there are indels: `indel_rate` of them for each substitution, half of
+    them insertions, with geometric lengths of mean `indel_length`.
+    """
+    if not (0 <= indel_rate <= 1 and 1 <= indel_length <= 1000):
+        raise OptionError("the indel rate must be from 0 to 1, and the length from 1 to 1,000")
     if sites < 1 or (gamma is not None and not 0 < gamma < np.inf):
         raise OptionError("the number of sites and the gamma shape must be positive")
     if not (np.isfinite(tree.lengths[:-1]) & (tree.lengths[:-1] >= 0)).all():
@@ -30,12 +38,28 @@ def evolve(
     model = model or substitution_model()
     rng = np.random.default_rng([seed, 1])
     process = _Process(model, rng)
-    rates = rng.gamma(gamma, 1 / gamma, sites) if gamma else np.ones(sites)
-    states = {tree.root: process.stationary(sites)}
+
+    def new_sites(count: int) -> tuple[Bytes, Floats]:
+        rates = rng.gamma(gamma, 1 / gamma, count) if gamma else np.ones(count)
+        return process.stationary(count), rates
+
+    at_node = {tree.root: new_sites(sites)}
     for node in range(tree.root - 1, -1, -1):
-        states[node] = process.run(states[tree.parents[node]], rates * tree.lengths[node])
+        (states, rates), length = at_node[tree.parents[node]], tree.lengths[node]
+        states = process.run(states, rates * length)
+        for _ in range(rng.poisson(indel_rate * min(length, 10) * len(states))):
+            start, count = int(rng.integers(len(states))), int(rng.geometric(1 / indel_length))
+            inserted, deleted = (
+                (count, 0)
+                if rng.random() < 0.5
+                else (0, min(count, len(states) - start, len(states) - 1))
+            )
+            new_states, new_rates = new_sites(inserted)
+            states = np.concatenate([states[:start], new_states, states[start + deleted :]])
+            rates = np.concatenate([rates[:start], new_rates, rates[start + deleted :]])
+        at_node[node] = states, rates
     letters = model.alphabet.states.ljust(256)
-    rows = tuple(states.pop(leaf).tobytes().translate(letters) for leaf in range(len(tree)))
+    rows = tuple(at_node.pop(leaf)[0].tobytes().translate(letters) for leaf in range(len(tree)))
     return Sequences(tree.names, rows, model.alphabet)
 
 

@@ -9,7 +9,7 @@ from phylomds.data.names import Names, find_all_names, name_order
 from phylomds.data.surgery import edges_from_links, links_from_edges
 from phylomds.data.tree import Tree, trivial_tree
 from phylomds.joining.neighbour import join_neighbours
-from phylomds.runtime.messages import progress
+from phylomds.runtime.messages import counted, log, progress
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.brownian_moves import improve
 from phylomds.steiner.grid import Grid
@@ -31,6 +31,8 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     distinct = tuple(names[row] for row in grid.rows.tolist())
     if start is not None:
         start = start.pruned(find_all_names(names, start.names, "the start tree")[grid.rows])
+    if len(names) < 3:
+        log.warning(f"the tree of {counted(len(names), 'taxon', 'taxa')} is trivial")
     if len(grid) < 3:
         apart = grid.among(np.arange(len(grid)))[0, -1] / grid.scale
         return _with_copies(trivial_tree(distinct, apart), names, grid)

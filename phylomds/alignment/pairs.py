@@ -1,0 +1,71 @@
+"""The alignment stage: every pair, or every sequence against one reference."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from phylomds.alignment.aligner import Aligner
+from phylomds.alignment.scoring import Scoring
+from phylomds.alignment.strands import on_one_strand
+from phylomds.data.pairs import AlignedPairs, Alignments
+from phylomds.data.sequences import GAP, Sequences
+from phylomds.errors import DataError
+from phylomds.runtime.messages import counted, log, progress
+from phylomds.runtime.threads import parallel_map
+
+
+def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> AlignedPairs:
+    """All pairs, aligned as they are read. Any gaps in the input are removed first."""
+    sequences = on_one_strand(sequences.ungapped())
+    aligner, size = Aligner(sequences, scoring or Scoring()), len(sequences)
+
+    def stream() -> Iterator[Alignments]:
+        rows = (aligner.batches(first, np.arange(first + 1, size)) for first in range(size))
+        with progress("aligning", size * (size - 1) // 2) as advance:
+            for batch in parallel_map(aligner.align, (batch for row in rows for batch in row)):
+                yield batch
+                advance(len(batch.others))
+
+    return AlignedPairs(sequences, stream())
+
+
+def align_to_reference(
+    sequences: Sequences, reference: str | Sequences, scoring: Scoring | None = None
+) -> Sequences:
+    """An alignment in the columns of a reference: one of the names, or a sequence from outside."""
+    size = len(sequences)
+    if isinstance(reference, str):
+        if reference not in sequences.names:
+            raise DataError(f'the reference "{reference}" is neither a record nor a file')
+        everything, index = sequences, sequences.names.index(reference)
+    elif len(reference) != 1 or reference.alphabet is not sequences.alphabet:
+        raise DataError(
+            f"the reference file must hold exactly one {sequences.alphabet.name} sequence"
+        )
+    else:
+        names, rows = sequences.names + reference.names, sequences.rows + reference.rows
+        everything, index = Sequences(names, rows, sequences.alphabet), size
+    aligned, dropped = in_columns_of(on_one_strand(everything.ungapped(), index), index, scoring)
+    report = log.warning if dropped else log.info
+    unit = "base" if sequences.alphabet.name == "dna" else "residue"
+    report(f"left out {counted(dropped, f'inserted {unit}')} that the reference has no column for")
+    return replace(sequences, rows=aligned[:size])
+
+
+def in_columns_of(
+    sequences: Sequences, reference: int, scoring: Scoring | None = None
+) -> tuple[tuple[bytes, ...], int]:
+    """Each sequence in the reference's columns, and the number of residues that had none."""
+    aligner, rows = Aligner(sequences, scoring or Scoring()), list(sequences.rows)
+    others, dropped = np.delete(np.arange(len(rows)), reference), 0
+    with progress("aligning", len(others)) as advance:
+        for batch in parallel_map(aligner.align, aligner.batches(reference, others)):
+            has_column = batch.upper != ord(GAP)
+            dropped += int(np.count_nonzero(~has_column))
+            for other, row in zip(
+                batch.others, batch.lower[has_column].reshape(len(batch.others), -1)
+            ):
+                rows[other] = row.tobytes()
+            advance(len(batch.others))
+    return tuple(rows), dropped

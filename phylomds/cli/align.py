@@ -1,0 +1,33 @@
+from typing import Any
+
+from phylomds.cli.common import output_option, source_argument, subcommand
+from phylomds.cli.stage_options import align_options, alphabet_option
+
+
+@subcommand
+@source_argument("SEQUENCES")
+@align_options
+@alphabet_option
+@output_option
+def command(
+    source: str, reference: str | None, alphabet: str | None, output: str, **scores: Any
+) -> None:
+    """Align every pair of sequences, or each to a reference.
+
+    The pairs are written as a FASTA stream that `distance` reads.
+
+    Example: phylomds align examples/mammals.fasta --reference human
+    """
+    from phylomds.alignment.pairs import align_pairs, align_to_reference
+    from phylomds.alignment.scoring import Scoring
+    from phylomds.formats.inputs import read_reference
+    from phylomds.formats.pairs import write_pairs
+    from phylomds.formats.sequences import read_sequences, write_sequences
+    from phylomds.formats.streams import about
+
+    sequences = read_sequences(source, alphabet)
+    with about(source):
+        if chosen := read_reference(reference, sequences):
+            write_sequences(output, align_to_reference(sequences, chosen, Scoring(**scores)))
+        else:
+            write_pairs(output, align_pairs(sequences, Scoring(**scores)))

@@ -1,0 +1,33 @@
+"""Pairwise alignments, which stream from stage to stage because there are too many to hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from phylomds.data.arrays import Bytes, Floats, Ints
+from phylomds.data.sequences import Sequences
+
+
+@dataclass(frozen=True)
+class Alignments:
+    """The alignments of sequence `first` with each of `others`, end to end.
+
+    `upper` has the gapped rows of `first`, and pair k spans `bounds[k]` to `bounds[k + 1]`.
+    """
+
+    first: int
+    others: Ints
+    upper: Bytes
+    lower: Bytes
+    bounds: Ints
+    scores: Floats
+
+
+@dataclass(frozen=True)
+class AlignedPairs:
+    """Ungapped sequences, and every pair of them in order. `batches` can be read only once."""
+
+    sequences: Sequences
+    batches: Iterator[Alignments]
+
+    def __len__(self) -> int:
+        return len(self.sequences)

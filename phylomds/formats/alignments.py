@@ -1,0 +1,119 @@
+"""Alignments in Clustal, Stockholm and PHYLIP format, as (name, sequence) pairs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import dropwhile, islice
+
+from phylomds.errors import DataError
+from phylomds.formats.streams import Text
+
+Records = list[tuple[str, str]]
+
+CLUSTAL = re.compile(r"\s*(CLUSTAL|(MUSCLE|PROBCONS|MSAPROBS|Kalign)\b.*alignment)", re.I)
+STOCKHOLM = re.compile(r"\s*# ?STOCKHOLM", re.I)
+PHYLIP = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})(\s+[A-Za-z]\w*)*\s*$")
+
+_CONSERVATION = re.compile(r"[ \t][\s*:.]*$")
+_STRICT_WIDTH = 10
+
+
+def clustal_records(text: Text) -> Records:
+    lines = islice(dropwhile(lambda line: not CLUSTAL.match(line[1]), text.lines()), 1, None)
+    return _interleaved((number, line) for number, line in lines if not _CONSERVATION.match(line))
+
+
+def stockholm_records(text: Text) -> Records:
+    def sequence_lines() -> Iterator[tuple[int, str]]:
+        lines = dropwhile(lambda line: not STOCKHOLM.match(line[1]), text.lines())
+        for number, line in lines:
+            if line.strip() == "//":
+                for number, _ in lines:
+                    raise DataError(f"line {number}: a second alignment begins; give one per file")
+                return
+            if not line.lstrip().startswith("#"):
+                yield number, line
+        raise DataError("the closing // is missing; the file may be truncated")
+
+    return _interleaved(sequence_lines())
+
+
+def _interleaved(lines: Iterable[tuple[int, str]]) -> Records:
+    """Lines of a name and a stretch of its sequence, and perhaps a count of residues."""
+    parts: dict[str, list[str]] = {}
+    for number, line in lines:
+        name, *words = line.split()
+        if words and words[-1].isdigit():
+            words.pop()
+        if not words:
+            raise DataError(f'line {number}: "{name[:30]}" is not a name followed by a sequence')
+        parts.setdefault(name, []).append("".join(words))
+    return joined_parts(parts)
+
+
+def joined_parts(parts: dict[str, list[str]]) -> Records:
+    """The records of an interleaved file, in which every name must have every block."""
+    fewest = min(parts, key=lambda name: len(parts[name]), default="")
+    for name, own in parts.items():
+        if len(own) != len(parts[fewest]):
+            raise DataError(
+                f'"{name}" has {len(own)} lines and "{fewest}" has {len(parts[fewest])};'
+                " a name is repeated, or the file is truncated"
+            )
+    return [(name, "".join(own)) for name, own in parts.items()]
+
+
+def phylip_records(text: Text) -> Records:
+    """The one reading, sequential or interleaved, relaxed or strict, that gives the stated size."""
+    header, *lines = dropwhile(lambda line: not PHYLIP.match(line), (x for _, x in text.lines()))
+    taxa, sites = map(int, header.split()[:2])
+    if len(lines) < taxa:
+        raise DataError(f"the first line says {taxa} taxa, but only {len(lines)} lines follow")
+    closest: Records = []
+    for strict in (False, True):
+        layouts = (_phylip_interleaved, _phylip_sequential)[: 1 + (len(lines) > taxa)]
+        readings = [layout(lines, taxa, sites, strict) for layout in layouts]
+        fitting = [r for r in readings if len(r) == taxa == _of_length(r, sites)]
+        if len(fitting) > 1 and fitting[0] != fitting[1]:
+            raise DataError("this could be sequential or interleaved PHYLIP; save it as FASTA")
+        if fitting:
+            return fitting[0]
+        closest = max(closest, *readings, key=lambda reading: _of_length(reading, sites))
+    for name, sequence in closest:
+        if len(sequence) != sites:
+            raise DataError(f'"{name}" has {len(sequence)} sites, but the first line says {sites}')
+    raise DataError(f"the sequences are not the {taxa} of {sites} sites that the first line says")
+
+
+def _of_length(records: Records, sites: int) -> int:
+    return sum(len(sequence) == sites for _, sequence in records)
+
+
+def _letters(text: str) -> str:
+    return text.replace(" ", "").replace("\t", "").replace("\n", "")
+
+
+def _name_and_letters(line: str, strict: bool) -> tuple[str, str]:
+    name, rest = (
+        (line[:_STRICT_WIDTH], line[_STRICT_WIDTH:]) if strict else [*line.split(None, 1), ""][:2]
+    )
+    return name.strip(), _letters(rest)
+
+
+def _phylip_interleaved(lines: list[str], taxa: int, _: int, strict: bool) -> Records:
+    records = []
+    for taxon in range(taxa):
+        name, letters = _name_and_letters(lines[taxon], strict)
+        records.append((name, letters + _letters("".join(lines[taxon + taxa :: taxa]))))
+    return records
+
+
+def _phylip_sequential(lines: list[str], _: int, sites: int, strict: bool) -> Records:
+    records, remaining = [], iter(lines)
+    for line in remaining:
+        name, letters = _name_and_letters(line, strict)
+        while len(letters) < sites and (more := next(remaining, "")):
+            letters += _letters(more)
+        records.append((name, letters))
+        if len(letters) != sites:
+            break
+    return records

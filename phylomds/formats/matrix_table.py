@@ -1,0 +1,145 @@
+"""Distance matrices in tables: with a row per taxon, or in long form with a row per pair."""
+
+import re
+
+import numpy as np
+
+from phylomds.data.arrays import Floats, Ints
+from phylomds.data.matrix import DistanceMatrix, empty_square
+from phylomds.data.names import checked_names, find_all_names
+from phylomds.errors import DataError
+from phylomds.formats.table import Block, Table
+from phylomds.runtime.jit import kernel
+from phylomds.runtime.threads import blocks
+
+_DISTANCE_HEADING = re.compile(r"dist|snp|value", re.I)
+# Long-form tables may have a few more columns, such as the number of sites.
+_WIDEST_LONG_FORM = 8
+# Far more than the names of any matrix that fits in memory, and of one more block of text.
+_SLOTS = 1 << 21
+
+
+def parse_matrix_table(table: Table) -> DistanceMatrix:
+    first = _first_of_pair(table)
+    names, square = _by_rows(table) if first is None else _long_form(table, first)
+    # What is given one way round only holds both ways.
+    for rows in blocks(len(square), 256):
+        if np.isnan(square[rows].sum()):
+            np.copyto(square[rows], square[:, rows].T, where=np.isnan(square[rows]))
+    return DistanceMatrix.from_array(names, square, copy=False)
+
+
+def _first_of_pair(table: Table) -> int | None:
+    """In long form, the first of the two columns of names. Row numbers may come before them."""
+    if not 3 <= table.width <= _WIDEST_LONG_FORM:
+        return None
+    if table.width > 3 and table.header and not table.header[0] and table.has_text(2):
+        return 1
+    firsts = [row[0] for row in table.sample]
+    repeats = len(firsts) > table.width and len(set(firsts)) < len(firsts)
+    return 0 if repeats or (table.has_text(1) and not table.has_numbers(1)) else None
+
+
+def _by_rows(table: Table) -> tuple[list[str], Floats]:
+    header, corner = table.header, table.sample[0][0]
+    # A first column of numbers is distances, unless the header shows that they are names.
+    is_labelled = table.has_text(0) or corner.strip("0.,") != ""
+    if header and not is_labelled:
+        is_labelled = not header[0] or corner in header[1:2]
+    size = table.width - is_labelled
+    square, names, filled = empty_square(size), [], 0
+    for block in table.blocks([0] if is_labelled else []):
+        if filled + len(block.values) > size:
+            line = block.lines[size - filled]
+            raise DataError(
+                f"line {line}: there are more rows than the {size} columns of distances"
+            )
+        square[filled : filled + len(block.values)] = block.values[:, int(is_labelled) :]
+        names += block.labels() if is_labelled else []
+        filled += len(block.values)
+    if filled < size:
+        raise DataError(f"there are {size} columns of distances, but only {filled} rows")
+    if not header:
+        return names or [str(row + 1) for row in range(size)], square
+    columns = header[int(is_labelled) :]
+    if not names or _stand_for(columns, names):
+        return names or columns, square
+    order = find_all_names(checked_names(names, "rows"), columns, "the header")
+    return names, np.ascontiguousarray(square[:, order])
+
+
+def _stand_for(columns: list[str], names: list[str]) -> bool:
+    """Whether the columns are the rows in order: by name, as R mangles it, or just numbered."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold().removeprefix("x")
+
+    if columns == names or set(columns) == set(names):
+        return columns == names
+    numbers = [column.removeprefix("V") for column in columns]
+    numbered = any(numbers == [str(first + i) for i in range(len(names))] for first in (0, 1))
+    return numbered or [*map(plain, columns)] == [*map(plain, names)]
+
+
+def _long_form(table: Table, first: int) -> tuple[list[str], Floats]:
+    headings = (table.header or [])[first + 2 :]
+    column = first + 2 + next((i for i, h in enumerate(headings) if _DISTANCE_HEADING.search(h)), 0)
+    taxa = _Taxa()
+    square = np.empty((0, 0))
+    for block in table.blocks([first, first + 1]):
+        pairs = taxa.numbers(block)
+        if len(taxa.names) > len(square):
+            grown = empty_square(max(len(taxa.names), int(1.2 * len(square))))
+            grown.fill(np.nan)
+            grown[: len(square), : len(square)] = square
+            square = grown
+        row = _enter(square, pairs, np.ascontiguousarray(block.values[:, column]))
+        if row >= 0:
+            one, other = (taxa.names[taxon] for taxon in pairs[row])
+            raise DataError(
+                f'line {block.lines[row]}: "{one}" to "{other}" has a second, different value'
+            )
+    return taxa.names, np.ascontiguousarray(square[: len(taxa.names), : len(taxa.names)])
+
+
+class _Taxa:
+    """Numbers for the names of a long table, found by hash, as each occurs thousands of times."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self._slots = np.full((_SLOTS, 2), -1)
+
+    def numbers(self, block: Block) -> Ints:
+        """(rows, 2) for the two label columns."""
+        numbers = np.empty((len(block.spans), 2), dtype=np.int64)
+        _number_hashes(self._slots, len(self.names), block.spans, numbers)
+        if numbers.max(initial=-1) >= len(self.names):
+            distinct, firsts = np.unique(numbers, return_index=True)
+            for row, which in (divmod(first, 2) for first in firsts[distinct >= len(self.names)]):
+                self.names += block.labels(which, slice(row, row + 1))
+        return numbers
+
+
+@kernel
+def _number_hashes(slots: Ints, count: int, spans: Ints, numbers: Ints) -> None:
+    """Look each hash up in an open-addressed table of (hash, number), adding those that are new."""
+    for row in range(len(spans)):
+        for which in range(2):
+            key = spans[row, which, 2]
+            slot = (key ^ (key >> 32)) & (_SLOTS - 1)
+            while slots[slot, 1] >= 0 and slots[slot, 0] != key:
+                slot = (slot + 1) & (_SLOTS - 1)
+            if slots[slot, 1] < 0:
+                slots[slot, 0], slots[slot, 1] = key, count
+                count += 1
+            numbers[row, which] = slots[slot, 1]
+
+
+@kernel
+def _enter(square: Floats, pairs: Ints, values: Floats) -> int:
+    """Fill cells, and return a row that contradicts an earlier one, or -1."""
+    for row in range(len(values)):
+        if abs(square[pairs[row, 0], pairs[row, 1]] - values[row]) > 0:
+            return row
+        square[pairs[row, 0], pairs[row, 1]] = values[row]
+    return -1
