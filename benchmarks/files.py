@@ -1,7 +1,7 @@
 """Reading and writing 10,000 taxa from Python, beside pandas and Biopython."""
 
 import os
-import time
+import timeit
 
 import numpy as np
 from Bio import AlignIO, Phylo, SeqIO
@@ -16,9 +16,9 @@ SHARE_WRITTEN = 20
 
 
 def seconds(job):
-    start = time.perf_counter()
-    job()
-    return time.perf_counter() - start
+    """The best of three, unless one takes over a second."""
+    first = timeit.timeit(job, number=1)
+    return first if first > 1 else min(first, *timeit.repeat(job, number=1, repeat=2))
 
 
 def compare(label, ours, peer_name, peer, peer_factor=1):
@@ -40,7 +40,8 @@ def sequence_files(sequences):
         "Biopython",
         lambda: list(SeqIO.parse("f", "fasta")),
     )
-    for kind in ("phylip-relaxed", "clustal", "stockholm", "nexus"):
+    # Biopython takes minutes to read NEXUS of this size.
+    for kind in ("phylip-relaxed", "clustal", "stockholm"):
         AlignIO.convert("f", "fasta", "x", kind, "DNA")
         compare(
             f"read {kind}",

@@ -30,7 +30,8 @@ ALIGNMENTS = [
     "wasp TCGTAC?TACGA 12\n      *****\n",
     "#nexus\nbegin taxa; dimensions ntax=3; taxlabels ant bee wasp; end;\nbegin characters;"
     " dimensions nchar = 12; format datatype=dna interleave gap=# matchchar=.;\nmatrix\n"
-    "ant ACGTAC [it's; 6]\n'bee' ......\nwasp T.....\n\nant GTAC#T\nbee C...G.\nwasp {AG}...GA\n;end;",
+    "ant ACGTAC [it's; 6]\n'bee' ......\nwasp T.....\n\n"
+    "ant GTAC#T\nbee C...G.\nwasp {AG}...GA\n;end;",
     "#NEXUS\nbegin data; dimensions ntax=3 nchar=12;\nmatrix\nant\nACGTAC\nGTAC-T\n"
     "bee ACGTACCTACGT\nwasp TCGTAC\n?TACGA;\nend;",
 ]
@@ -98,7 +99,8 @@ def test_points_without_names_are_numbered(text):
 
 
 def test_nexus_trees():
-    text = "#NEXUS\n[a;b] Begin Trees; Translate 1 'x, y', 2 b,3 c;\nTREE * t [&p=1] = [&R] (1:1,2:2,3:3);"
+    text = "#NEXUS\n[a;b] Begin Trees; Translate 1 'x, y', 2 b,3 c;\n"
+    text += "TREE * t [&p=1] = [&R] (1:1,2:2,3:3);"
     (tree,) = phylomds.read_trees(saved(text + "\nEnd;"))
     assert_same_tree(tree, newick("('x, y':1,b:2,c:3);"))
 

@@ -10,9 +10,10 @@ import numpy as np
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.names import Names, checked_names
 from phylomds.errors import DataError
+from phylomds.runtime.messages import log, some
 
 GAP = b"-"
-_GAP_SYMBOLS = b"-.~"
+_BLANK = ord(" ")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Alphabet:
         unknown = len(self.states)
         return bytes(self.states.find(symbol) % (unknown + 1) for symbol in range(256))
 
+    @cached_property
+    def tidy(self) -> bytes:
+        """A `bytes.translate` table to our own symbols. White space becomes a blank, strays 0."""
+        table = bytes.maketrans(b".~\t\r\v\f", b"--    ").upper()
+        table = table.replace(b"U", b"T") if self is DNA else table
+        return bytes(symbol if symbol in self.symbols + b" " else 0 for symbol in table)
+
     def encode(self, letters: bytes | Bytes) -> Bytes:
         """Letters as a read-only array of states."""
         return np.frombuffer(bytes(letters).translate(self.codes), dtype=np.uint8)
@@ -45,8 +53,6 @@ class Alphabet:
 DNA = Alphabet("dna", b"ACGT", b"RYSWKMBDHVNX")
 PROTEIN = Alphabet("protein", b"ARNDCQEGHILKMFPSTWYV", b"BZJXUO")
 _ALPHABETS = {alphabet.name: alphabet for alphabet in (DNA, PROTEIN)}
-
-_UPPER_CASE = bytes.maketrans(_GAP_SYMBOLS, GAP * len(_GAP_SYMBOLS)).upper()
 
 
 @dataclass(frozen=True)
@@ -64,28 +70,29 @@ class Sequences:
         """Check and tidy (name, sequence) pairs. `kind` is "dna", "protein" or recognised."""
         names, rows = [], []
         for name, text in records:
-            raw = text.encode("ascii", "replace") if isinstance(text, str) else text
-            names.append(name)
-            rows.append(raw.translate(_UPPER_CASE, b" \t\r\n"))
-            if not rows[-1]:
-                raise DataError(f'record "{name}" has no sequence; remove it')
             if not text.isascii():
                 raise DataError(f'record "{name}" holds a symbol that is not ASCII; remove it')
-        checked = checked_names(names, "records")
+            names.append(name)
+            rows.append(text.encode() if isinstance(text, str) else text)
         alphabet = _ALPHABETS[kind] if kind else _recognise(rows)
-        for index, name in enumerate(names):
-            if alphabet is DNA:
-                rows[index] = rows[index].replace(b"U", b"T")
-            if strays := rows[index].translate(None, alphabet.symbols):
+        for index, raw in enumerate(rows):
+            row = rows[index] = raw.replace(b"\n", b"").translate(alphabet.tidy)
+            if _BLANK in row:
+                row = rows[index] = row.replace(b" ", b"")
+            if not row:
+                raise DataError(f'record "{names[index]}" has no sequence; remove it')
+            if 0 in row:
+                stray = chr(b"".join(raw.split())[row.index(0)])
                 raise DataError(
-                    f'record "{name}" has {chr(strays[0])!r} at position'
-                    f" {rows[index].index(strays[0]) + 1}, which is no {alphabet.name} symbol;"
-                    " correct it, or write ? for unknown"
+                    f'record "{names[index]}" has {stray!r} at position {row.index(0) + 1}, which is'
+                    f" no {alphabet.name} symbol; correct it, or write ? for unknown"
                 )
         if alphabet is PROTEIN and len(set(map(len, rows))) > 1:
             # Only some records may spell out their stop.
             rows = [row.removesuffix(b"*") or row for row in rows]
-        return cls(checked, tuple(rows), alphabet)
+        if len(set(names)) < len(names):
+            names, rows = _without_repeats(names, rows)
+        return cls(checked_names(names, "records"), tuple(rows), alphabet)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -130,9 +137,23 @@ class Sequences:
         return self.alphabet.encode(b"".join(chosen)).reshape(len(chosen), -1)
 
 
+def _without_repeats(names: list[str], rows: list[bytes]) -> tuple[list[str], list[bytes]]:
+    """Drop the records that repeat both the name and the sequence of an earlier one."""
+    counts = Counter(zip(names, rows))
+    distinct = [name for name, _ in counts]
+    if len(set(distinct)) < len(distinct):
+        return names, rows  # a real clash, to be reported at its own places
+    repeated = [name for (name, _), count in counts.items() if count > 1]
+    log.warning(f"kept one copy of each repeated record: {some(repeated)}")
+    return distinct, [row for _, row in counts]
+
+
 def _recognise(rows: Sequence[bytes]) -> Alphabet:
     """Protein if letters that DNA cannot hold are more than a slip, or bases are too few."""
-    sample = b"".join(row.translate(None, b"-?*NX")[:2000] for row in rows[:: 1 + len(rows) // 200])
+    sample = b"".join(
+        row.upper().translate(None, b"-.~?*NX \t\r\n")[:2000]
+        for row in rows[:: 1 + len(rows) // 200]
+    )
     others = sample.translate(None, b"ACGTU")
     protein_only = len(others) - len(others.translate(None, b"EFIJLOPQZ"))
     is_protein = protein_only > 0.05 * len(sample) or (

@@ -1,8 +1,7 @@
 """Alignments in Clustal, Stockholm and PHYLIP format, as (name, sequence) pairs."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import dropwhile, islice
+from collections import defaultdict
 
 from phylomds.errors import DataError
 from phylomds.formats.streams import Text
@@ -17,36 +16,40 @@ _CONSERVATION = re.compile(r"[ \t][\s*:.]*$")
 _STRICT_WIDTH = 10
 
 
+def _lines_after(opening: re.Pattern[str], text: Text) -> tuple[int, list[str]]:
+    """The number of the line that opens the format, and the lines from there on."""
+    lines = text.whole().split("\n")
+    start = next(index for index, line in enumerate(lines) if opening.match(line))
+    return start + 1, lines[start:]
+
+
 def clustal_records(text: Text) -> Records:
-    lines = islice(dropwhile(lambda line: not CLUSTAL.match(line[1]), text.lines()), 1, None)
-    return _interleaved((number, line) for number, line in lines if not _CONSERVATION.match(line))
+    number, lines = _lines_after(CLUSTAL, text)
+    return _interleaved(number + 1, lines[1:])
 
 
 def stockholm_records(text: Text) -> Records:
-    def sequence_lines() -> Iterator[tuple[int, str]]:
-        lines = dropwhile(lambda line: not STOCKHOLM.match(line[1]), text.lines())
-        for number, line in lines:
-            if line.strip() == "//":
-                for number, _ in lines:
-                    raise DataError(f"line {number}: a second alignment begins; give one per file")
-                return
-            if not line.lstrip().startswith("#"):
-                yield number, line
+    number, lines = _lines_after(STOCKHOLM, text)
+    lines = ["" if line.startswith("#") else line.strip() for line in lines]
+    if "//" not in lines:
         raise DataError("the closing // is missing; the file may be truncated")
+    end = lines.index("//")
+    if any(lines[end + 1 :]):
+        raise DataError(f"line {number + end}: a second alignment follows; give one per file")
+    return _interleaved(number, lines[:end])
 
-    return _interleaved(sequence_lines())
 
-
-def _interleaved(lines: Iterable[tuple[int, str]]) -> Records:
+def _interleaved(first_number: int, lines: list[str]) -> Records:
     """Lines of a name and a stretch of its sequence, and perhaps a count of residues."""
-    parts: dict[str, list[str]] = {}
-    for number, line in lines:
-        name, *words = line.split()
-        if words and words[-1].isdigit():
-            words.pop()
-        if not words:
-            raise DataError(f'line {number}: "{name[:30]}" is not a name followed by a sequence')
-        parts.setdefault(name, []).append("".join(words))
+    parts = defaultdict(list)
+    for number, line in enumerate(lines, first_number):
+        words = line.split()
+        if len(words) == 2 and line[0] > " ":
+            parts[words[0]].append(words[1])
+        elif words and not _CONSERVATION.match(line):
+            if len(words) < 2:
+                raise DataError(f'line {number}: "{words[0][:30]}" is not a name and a sequence')
+            parts[words[0]].append("".join(words[1:]).rstrip("0123456789"))
     return joined_parts(parts)
 
 
@@ -64,7 +67,7 @@ def joined_parts(parts: dict[str, list[str]]) -> Records:
 
 def phylip_records(text: Text) -> Records:
     """The one reading, sequential or interleaved, relaxed or strict, that gives the stated size."""
-    header, *lines = dropwhile(lambda line: not PHYLIP.match(line), (x for _, x in text.lines()))
+    header, *lines = filter(str.strip, _lines_after(PHYLIP, text)[1])
     taxa, sites = map(int, header.split()[:2])
     if len(lines) < taxa:
         raise DataError(f"the first line says {taxa} taxa, but only {len(lines)} lines follow")
@@ -89,7 +92,7 @@ def _of_length(records: Records, sites: int) -> int:
 
 
 def _letters(text: str) -> str:
-    return text.replace(" ", "").replace("\t", "").replace("\n", "")
+    return text.replace(" ", "").replace("\t", "")
 
 
 def _name_and_letters(line: str, strict: bool) -> tuple[str, str]:

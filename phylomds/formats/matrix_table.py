@@ -115,8 +115,9 @@ class _Taxa:
         _number_hashes(self._slots, len(self.names), block.spans, numbers)
         if numbers.max(initial=-1) >= len(self.names):
             distinct, firsts = np.unique(numbers, return_index=True)
-            for row, which in (divmod(first, 2) for first in firsts[distinct >= len(self.names)]):
-                self.names += block.labels(which, slice(row, row + 1))
+            rows, columns = np.divmod(firsts[distinct >= len(self.names)], 2)
+            labels = block.labels(0, rows), block.labels(1, rows)
+            self.names += [labels[column][index] for index, column in enumerate(columns)]
         return numbers
 
 

@@ -1,7 +1,7 @@
 """Sequences, in whichever format the file has."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -16,7 +16,6 @@ from phylomds.formats.alignments import (
 from phylomds.formats.fasta import fasta_records, format_fasta
 from phylomds.formats.nexus import NEXUS, nexus_records
 from phylomds.formats.streams import Location, Text, reading, write
-from phylomds.runtime.messages import log, some
 
 _OPENINGS = {
     "fasta": re.compile(r"\s*>"),
@@ -55,12 +54,12 @@ def parse_sequences(text: Text, alphabet: str | None = None) -> Sequences:
     records: Iterable[tuple[str, str]]
     match sequence_format(text):
         case "fasta":
-            records = _without_repeats((r.name, r.sequence) for r in fasta_records(text))
+            records = ((name, sequence) for name, _, sequence in fasta_records(text))
         case "nexus":
             records, datatype = nexus_records(text.whole())
             alphabet = alphabet or (datatype if datatype == "protein" else None)
         case "phylip":
-            records = _without_repeats(phylip_records(text))
+            records = phylip_records(text)
         case "clustal":
             records = clustal_records(text)
         case "stockholm":
@@ -68,21 +67,6 @@ def parse_sequences(text: Text, alphabet: str | None = None) -> Sequences:
         case _:
             raise DataError("this is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm; convert it")
     return Sequences.from_records(records, alphabet)
-
-
-def _without_repeats(records: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    """Drop a record that repeats both the name and the sequence of an earlier one."""
-    seen: dict[str, int] = {}
-    repeated = []
-    for name, sequence in records:
-        content = hash(sequence.replace("\n", "").replace(" ", "").upper())
-        if seen.get(name) == content:
-            repeated.append(name)
-        else:
-            seen[name] = content
-            yield name, sequence
-    if repeated:
-        log.warning(f"kept one copy of each repeated record: {some(repeated)}")
 
 
 def write_sequences(target: Location, sequences: Sequences) -> None:

@@ -70,8 +70,8 @@ class Block:
 
     def labels(self, which: int = 0, rows: Ints | slice = slice(None)) -> list[str]:
         """The text in one of the label columns."""
-        spans, text = self.spans[rows, which, :2].tolist(), self.text.data
-        cells = [str(text[start:end], "utf-8", "surrogateescape") for start, end in spans]
+        spans, text = self.spans[rows, which, :2].tolist(), self.text.tobytes()
+        cells = [text[start:end].decode("utf-8", "surrogateescape") for start, end in spans]
         return [_unescaped(cell) if cell[:1] in "'\"" else cell for cell in cells]
 
 
