@@ -25,7 +25,7 @@ class Timing(NamedTuple):
     gigabytes: float
 
 
-def _noted(name, is_present):
+def noted(name, is_present):
     if not is_present:
         MISSING.add(name)
     return is_present
@@ -33,22 +33,22 @@ def _noted(name, is_present):
 
 def program(*names):
     """The first of a program's names that is on PATH, or None."""
-    return _noted(names[0], next(filter(shutil.which, names), None))
+    return noted(names[0], next(filter(shutil.which, names), None))
 
 
 def has_module(name):
-    return _noted(name, find_spec(name) is not None)
+    return noted(name, find_spec(name) is not None)
 
 
 def has_r_package(name):
     if not program("Rscript"):
         return False
     check = subprocess.run(["Rscript", "-e", f"library({name})"], capture_output=True)
-    return _noted(f"R package {name}", check.returncode == 0)
+    return noted(f"R package {name}", check.returncode == 0)
 
 
 def has_data():
-    return _noted(f"the data in {DATA}", DATA.is_dir())
+    return noted(f"the data in {DATA}", DATA.is_dir())
 
 
 def timed(command, repeats=1):

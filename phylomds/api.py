@@ -24,7 +24,11 @@ from phylomds.scaling.classical import Embedding, classical_mds
 from phylomds.simulation.sequences import evolve
 from phylomds.simulation.trees import random_tree
 from phylomds.steiner.solve import steiner_points, steiner_tree
-from phylomds.treespace.compare import compare_trees
+from phylomds.treespace.compare import compare_all, compare_trees
+from phylomds.treespace.consensus import consensus, with_supports
+from phylomds.treespace.mean import FrechetMean, frechet_mean
+from phylomds.treespace.pca import PrincipalGeodesic, principal_geodesic
+from phylomds.treespace.rooting import root_at_midpoint, root_on_outgroup
 
 __all__ = [
     "AlignedPairs",
@@ -32,7 +36,9 @@ __all__ = [
     "DataError",
     "DistanceMatrix",
     "Embedding",
+    "FrechetMean",
     "OptionError",
+    "PrincipalGeodesic",
     "Scoring",
     "Sequences",
     "Settings",
@@ -40,12 +46,16 @@ __all__ = [
     "align_pairs",
     "align_to_reference",
     "classical_mds",
+    "compare_all",
     "compare_trees",
+    "consensus",
     "distance_matrix",
     "evolve",
     "format_newick",
+    "frechet_mean",
     "neighbour_joining",
     "parse_newick",
+    "principal_geodesic",
     "random_tree",
     "read_coordinates",
     "read_matrix",
@@ -53,12 +63,15 @@ __all__ = [
     "read_sequences",
     "read_tree",
     "read_trees",
+    "root_at_midpoint",
+    "root_on_outgroup",
     "run",
     "steiner_points",
     "steiner_tree",
     "substitution_model",
     "upgma",
     "use_threads",
+    "with_supports",
     "write_coordinates",
     "write_matrix",
     "write_pairs",

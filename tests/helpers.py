@@ -89,3 +89,15 @@ def assert_same_tree(one, other, tolerance=1e-9):
 def is_unrooted_binary(tree):
     children = np.bincount(tree.parents[:-1])[len(tree) :]
     return children[-1] == 3 and (children[:-1] == 2).all()
+
+
+def bushy(taxa, seed, collapsed=0.4):
+    """A random unrooted tree with about that share of its inner edges contracted."""
+    tree = phylomds.random_tree(
+        taxa, ("yule", "yule", "caterpillar")[seed % 3], seed=seed
+    ).unrooted()
+    return tree.collapsed(np.random.default_rng(seed).random(len(tree.parents)) < collapsed)
+
+
+def inner_splits(tree):
+    return {split for split in split_lengths(tree) if 1 < len(split) < len(tree) - 1}

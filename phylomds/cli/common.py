@@ -93,10 +93,15 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda callback: functools.reduce(lambda f, add: add(f), decorators[::-1], callback)
 
 
-def _named_or_piped(ctx: click.Context, _: click.Parameter, source: str | None) -> str:
-    if source is None and sys.stdin.isatty() and not ctx.resilient_parsing:
-        raise click.UsageError("no input: name a file, or pipe one in.", ctx)
-    return source or "-"
+def piped_input() -> str:
+    """Standard input, unless that would mean waiting at a terminal."""
+    if sys.stdin.isatty():
+        raise click.UsageError("no input: name a file, or pipe one in.")
+    return "-"
+
+
+def _named_or_piped(ctx: click.Context, _: click.Parameter, source: str | None) -> str | None:
+    return source if source or ctx.resilient_parsing else piped_input()
 
 
 def source_argument(metavar: str) -> Decorator:
@@ -152,10 +157,19 @@ class _Formatter(logging.Formatter):
         return f"phylomds: {kind}{record.getMessage()}"
 
 
+def _is_new(message: str, said: set[str]) -> bool:
+    is_new = message not in said
+    said.add(message)
+    return is_new
+
+
 @contextmanager
 def _messages_on_stderr(quiet: bool) -> Iterator[None]:
     handler, level = logging.StreamHandler(), log.level
     handler.setFormatter(_Formatter())
+    # A warning that holds for every tree of a file is said once.
+    said: set[str] = set()
+    handler.addFilter(lambda record: _is_new(record.getMessage(), said))
     log.addHandler(handler)
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     try:

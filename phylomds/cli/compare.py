@@ -1,28 +1,84 @@
+from typing import Any
+
 import click
 
-from phylomds.cli.common import INPUT, ListOf, one_of, output_option, source_argument, subcommand
+from phylomds.cli.common import (
+    INPUT,
+    POSITIVE,
+    ListOf,
+    one_of,
+    output_option,
+    piped_input,
+    subcommand,
+)
+
+_METRICS = (
+    *("rf", "nrf", "wrf", "branch-score", "path", "weighted-path"),
+    *("quartet", "clustering", "geodesic", "spr"),
+)
 
 
 @subcommand
-@click.argument("first", metavar="TREES", type=INPUT)
-@source_argument("OTHER_TREES")
+@click.argument("files", metavar="TREES [OTHER_TREES]", type=INPUT, nargs=-1)
 @click.option(
-    "--metric", type=ListOf(one_of("rf", "nrf")), default="rf,nrf", help="Any of rf and nrf."
+    "--metric",
+    type=ListOf(one_of(*_METRICS)),
+    help=f"Any of {', '.join(_METRICS)}.  [default: rf,nrf]",
 )
+@click.option("--all", "all_pairs", is_flag=True, help="Write the matrix of all pairs in one file.")
+@click.option("--interior", is_flag=True, help="Leave the leaf edges out of the geodesic.")
+@click.option("--budget", type=POSITIVE, default=10.0, help="Work on each SPR, in about seconds.")
 @output_option
-def command(first: str, source: str, metric: list[str], output: str) -> None:
+def command(
+    files: tuple[str, ...], metric: list[str] | None, all_pairs: bool, output: str, **options: Any
+) -> None:
     """Measure the distances between trees.
+
+    A single tree is compared with every tree of the other file; otherwise they are paired in order.
 
     Example: phylomds run examples/mammals.fasta | phylomds compare examples/mammals.nwk
     """
-    from phylomds.formats.streams import write
+    needed = 1 if all_pairs else 2
+    if len(files) == needed - 1:
+        files = (*files, piped_input())
+    if len(files) != needed or files.count("-") > 1:
+        raise click.UsageError("give two files of trees, or one with --all.")
+    if all_pairs and metric and len(metric) > 1:
+        raise click.UsageError("--all takes one metric.")
+    if options["interior"] and "geodesic" not in (metric or []):
+        raise click.UsageError("--interior is for --metric geodesic.")
+    if all_pairs:
+        _write_matrix(files[0], metric[0] if metric else "rf", output, options)
+    else:
+        _write_rows(files, metric or ["rf", "nrf"], output, options)
+
+
+def _write_matrix(source: str, metric: str, output: str, options: dict[str, Any]) -> None:
+    from phylomds.formats.matrix import write_matrix
+    from phylomds.formats.streams import about
     from phylomds.formats.trees import read_trees
+    from phylomds.treespace.compare import compare_all
+
+    with about(source):
+        write_matrix(output, compare_all(read_trees(source), metric, **options))
+
+
+def _write_rows(
+    files: tuple[str, ...], metrics: list[str], output: str, options: dict[str, Any]
+) -> None:
+    from phylomds.formats.streams import about, display_name, write
+    from phylomds.formats.trees import read_trees
+    from phylomds.runtime.messages import counted, log, progress
     from phylomds.treespace.compare import compare_trees, paired
 
-    ones, others = read_trees(first), read_trees(source)
-    rows = [
-        {"tree1": one + 1, "tree2": other + 1} | compare_trees(ones[one], others[other], metric)
-        for one, other in paired(len(ones), len(others))
-    ]
+    ones, others = map(read_trees, files)
+    rows = []
+    with about(" and ".join(map(display_name, files))), progress("pairs", None) as advance:
+        for one, other in paired(len(ones), len(others)):
+            result = compare_trees(ones[one], others[other], metrics, **options)
+            rows.append({"tree1": one + 1, "tree2": other + 1} | result)
+            advance(1)
+    if inexact := sum(row.get("spr") != row.get("spr_min") for row in rows):
+        log.warning(f"for {counted(inexact, 'pair')} the SPR distance is not exact: see spr_min")
     lines = [rows[0], *([f"{value:.12g}" for value in row.values()] for row in rows)]
     write(output, ("\t".join(line) + "\n" for line in lines))

@@ -21,6 +21,10 @@ COMMANDS = (
     "nj",
     "upgma",
     "compare",
+    "consensus",
+    "mean",
+    "pca",
+    "root",
     "simulate",
     "compile",
 )

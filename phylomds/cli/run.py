@@ -12,6 +12,7 @@ from phylomds.cli.stage_options import (
     mds_options,
     steiner_options,
 )
+from phylomds.cli.tree_options import root_options, rooter
 
 
 @subcommand
@@ -23,6 +24,7 @@ from phylomds.cli.stage_options import (
 @distance_options
 @mds_options
 @steiner_options
+@root_options
 @click.option(
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),
@@ -43,6 +45,8 @@ def command(
     start: str | None,
     eigenvalues: str | None,
     points: str | None,
+    midpoint: bool,
+    outgroup: str | None,
     keep: Path | None,
     report: str | None,
     output: str,
@@ -99,10 +103,11 @@ def command(
         with reading_input(source, alphabet) as data:
             record.finished("read")
             record.facts["taxa"] = len(data)
+            rooted = rooter(midpoint, outgroup, data.names)
             tree = run(data, replace(settings, reference=read_reference(reference, data)), save)
         if eigenvalues:
             write_eigenvalues(eigenvalues, embeddings[0].eigenvalues)
         if points:
             write_coordinates(points, steiner_points(tree, embeddings[0].coordinates))
-        write_trees(output, [tree])
+        write_trees(output, [rooted(tree)])
         record.finished("write")

@@ -12,6 +12,7 @@ def warm_up() -> None:
     with silenced(), TemporaryDirectory() as folder:
         _build_trees(Path(folder) / "scratch")
         _measure_distances(Path(folder) / "scratch")
+        _compare_trees()
 
 
 def _build_trees(scratch: Path) -> None:
@@ -37,3 +38,11 @@ def _measure_distances(scratch: Path) -> None:
             phylomds.distance_matrix(phylomds.align_pairs(sequences, scoring))
     phylomds.write_matrix(scratch, phylomds.distance_matrix(sequences, "tn93"), "pairs")
     phylomds.read_matrix(scratch)
+
+
+def _compare_trees() -> None:
+    trees = [phylomds.random_tree(10, seed=seed) for seed in range(4)]
+    for metric in ("quartet", "clustering", "geodesic", "spr"):
+        phylomds.compare_all(trees, metric)
+    phylomds.with_supports(trees[0], trees, transfer=True)
+    phylomds.principal_geodesic(trees)

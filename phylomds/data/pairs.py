@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from phylomds.data.arrays import Bytes, Floats, Ints
+from phylomds.data.names import Names
 from phylomds.data.sequences import Sequences
 
 
@@ -28,6 +29,10 @@ class AlignedPairs:
 
     sequences: Sequences
     batches: Iterator[Alignments]
+
+    @property
+    def names(self) -> Names:
+        return self.sequences.names
 
     def __len__(self) -> int:
         return len(self.sequences)

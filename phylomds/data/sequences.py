@@ -84,8 +84,8 @@ class Sequences:
             if 0 in row:
                 stray = chr(b"".join(raw.split())[row.index(0)])
                 raise DataError(
-                    f'record "{names[index]}" has {stray!r} at position {row.index(0) + 1}, which is'
-                    f" no {alphabet.name} symbol; correct it, or write ? for unknown"
+                    f'record "{names[index]}" has {stray!r} at position {row.index(0) + 1},'
+                    f" which is no {alphabet.name} symbol; correct it, or write ? for unknown"
                 )
         if alphabet is PROTEIN and len(set(map(len, rows))) > 1:
             # Only some records may spell out their stop.

@@ -25,12 +25,16 @@ from phylomds.data.names import Names, name_order
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """`lengths` and `labels` belong to the edge above each node. An unknown length is NaN."""
+    """`lengths` and `labels` belong to the edge above each node. An unknown length is NaN.
+
+    `weight` is the tree's share of a sample, as a NEXUS file may give it.
+    """
 
     names: Names
     parents: Ints
     lengths: Floats
     labels: tuple[str, ...] | None = None
+    weight: float = 1.0
 
     @classmethod
     def from_edges(

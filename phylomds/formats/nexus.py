@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -20,6 +23,7 @@ _QUOTED_OR_COMMENT = re.compile(rf"({_QUOTED})|{_COMMENT}")
 _WORD = re.compile(r"'(?:[^']|'')*+'|[^\s,]+")
 _SETTING = re.compile(r"""(\w+)(?:\s*=\s*("[^"]*"|\S+))?""")
 _TREE = re.compile(rf"(?:[^='\[]++|{_QUOTED}|{_COMMENT})*+=")
+_WEIGHT = re.compile(r"\[&[Ww]\s+([^]]*)\]")
 _SET_OF_STATES = re.compile(r"\{[^}]*\}|\([^)]*\)")
 
 
@@ -60,9 +64,18 @@ def nexus_trees(text: str) -> Iterator[Tree]:
             number += 1
             if not (name := _TREE.match(rest)):
                 raise DataError(f'tree {number} has no "=" after its name')
-            yield from parse_newick(
-                _without_comments(rest[name.end() :]) + ";", translation, number
-            )
+            newick = _without_comments(rest[name.end() :]) + ";"
+            for tree in parse_newick(newick, translation, number):
+                yield replace(tree, weight=_weight(rest, number))
+
+
+def _weight(command: str, number: int) -> float:
+    if not (stated := _WEIGHT.search(command)):
+        return 1.0
+    with suppress(ValueError, ZeroDivisionError):
+        if (weight := Fraction(stated[1].replace(" ", ""))) >= 0:
+            return float(weight)
+    raise DataError(f'tree {number}: "{stated[1]}" is no weight; give a number of 0 or more')
 
 
 def nexus_records(text: str) -> tuple[Records, str]:

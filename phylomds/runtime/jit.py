@@ -1,7 +1,7 @@
 """The JIT policy. Every compiled function is decorated here.
 
 Compiled code releases the GIL, does not check for division by zero, and keeps NaN and infinity.
-Its wrapper allocates for it: without reference counts, passing arrays around costs nothing.
+As a rule its wrapper allocates: without reference counts, passing arrays around costs nothing.
 """
 
 from collections.abc import Callable
@@ -37,6 +37,16 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """A compiled function that only other compiled functions may call."""
     return _compiled(function, entry=False, allocates=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A kernel that may make arrays, for work whose sizes its wrapper cannot know."""
+    return _compiled(function, entry=True, allocates=True)
+
+
+def allocating_subroutine(function: Function) -> Function:
+    """A subroutine that may make arrays. Only allocating functions may call it."""
+    return _compiled(function, entry=False, allocates=True)
 
 
 def inlined(function: Function) -> Function:

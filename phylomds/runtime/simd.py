@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
@@ -76,12 +77,29 @@ def splat(_: Any, like: Any, value: Any) -> Any:
     return like(like, like.dtype), generate
 
 
-@_operation
-def maximum(_: Any, one: Any, other: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.icmp_signed(">", *args), *args)
+def _extreme(symbol: str) -> Callable[..., Any]:
+    def choose(_: Any, one: Any, other: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.select(builder.icmp_signed(symbol, *args), *args)
 
-    return one(one, one), generate
+        return one(one, one), generate
+
+    return _operation(choose)
+
+
+maximum, minimum = _extreme(">"), _extreme("<")
+
+
+@_operation
+def least(_: Any, vector: Any) -> Any:
+    """The smallest lane of a vector of integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.vector.reduce.smin.v{vector.lanes}i{vector.dtype.bitwidth}"
+        kind = ir.FunctionType(args[0].type.element, [args[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return vector.dtype(vector), generate
 
 
 @_operation

@@ -5,7 +5,7 @@ threads enter it. Work is divided in the same way whatever the thread count, so 
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -45,8 +45,7 @@ def bounded_blas() -> Iterator[None]:
 
 def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on threads: in order, and only a few items ahead, so that streams stay streams."""
-    count = thread_count()
-    if count == 1:
+    if (isinstance(items, Sized) and len(items) < 2) or (count := thread_count()) == 1:
         yield from map(work, items)
         return
     pool = ThreadPoolExecutor(count, initializer=_chosen.set, initargs=(1,))

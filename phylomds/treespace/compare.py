@@ -1,46 +1,71 @@
-"""Distances between pairs of trees."""
+"""Distances between trees: for a pair, or for all pairs of a set."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from phylomds.data.names import find_names
+from phylomds.data.arrays import Floats
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
-from phylomds.runtime.messages import log, some
-from phylomds.treespace.splits import inner_splits
+from phylomds.runtime.messages import counted, log, progress
+from phylomds.runtime.threads import parallel_map
+from phylomds.treespace import vectors
+from phylomds.treespace.splits import SplitTable, on_shared_leaves, warn_left_out
+
+if TYPE_CHECKING:
+    from phylomds.data.matrix import DistanceMatrix
+
+SPR_BUDGET = 10.0
 
 
-def _rf(one: Tree, other: Tree) -> float:
-    return len(np.setxor1d(inner_splits(one), inner_splits(other), assume_unique=True))
+def _metric(table: SplitTable, name: str, interior: bool, budget: float) -> vectors.Row:
+    """The metric's rows. Those of `spr` have two columns: the moves found, and the lower bound."""
+    # The common metrics need no numba, so the others are imported on demand.
+    match name:
+        case "rf" | "nrf":
+            return vectors.rf(table) if name == "rf" else vectors.nrf(table)
+        case "wrf" | "branch-score":
+            return vectors.length_difference(table, 1 if name == "wrf" else 2)
+        case "path" | "weighted-path":
+            return vectors.path_difference(table, weighted=name != "path")
+        case "quartet":
+            from phylomds.treespace.quartets import quartet
 
+            return quartet(table)
+        case "clustering":
+            from phylomds.treespace.clustering import clustering
 
-def _nrf(one: Tree, other: Tree) -> float:
-    return _rf(one, other) / max(1, 2 * len(one) - 6)
+            return clustering(table)
+        case "geodesic":
+            from phylomds.treespace.geodesic import geodesic
 
+            return geodesic(table, interior=interior)
+        case "spr":
+            from phylomds.treespace.spr import spr
 
-METRICS: dict[str, Callable[[Tree, Tree], float]] = {"rf": _rf, "nrf": _nrf}
+            return spr(table, budget)
+    raise OptionError(f"there is no metric {name!r}")
 
 
 def compare_trees(
-    one: Tree, other: Tree, metrics: Sequence[str] = ("rf", "nrf")
+    one: Tree,
+    other: Tree,
+    metrics: Sequence[str] = ("rf", "nrf"),
+    *,
+    interior: bool = False,
+    budget: float = SPR_BUDGET,
 ) -> dict[str, float]:
-    """The number of shared `taxa`, then each metric. Both trees are read as unrooted."""
-    if unknown := [metric for metric in metrics if metric not in METRICS]:
-        raise OptionError(f"there is no metric {unknown[0]!r}")
-    found = find_names(one.names, other.names)
-    shared = np.flatnonzero(found >= 0)
-    if not len(shared):
-        raise DataError(
-            f"the trees share no leaf: {some(one.names, most=3)}"
-            f" against {some(other.names, most=3)}"
-        )
-    left_out = [one.names[leaf] for leaf in np.flatnonzero(found < 0)]
-    left_out += [other.names[leaf] for leaf in np.setdiff1d(np.arange(len(other)), found)]
-    if left_out:
-        log.warning(f"left out, as they are not in both trees: {some(left_out)}")
-    one, other = one.pruned(shared), other.pruned(found[shared])
-    return {"taxa": len(one)} | {metric: METRICS[metric](one, other) for metric in metrics}
+    """The number of shared `taxa`, then each metric; `spr` also gives `spr_min`.
+
+    Both trees are read as unrooted. `interior` leaves the leaf edges out of the geodesic.
+    """
+    table = SplitTable.of([one, other])
+    result: dict[str, float] = {"taxa": len(table.names)}
+    for name in metrics:
+        values = _metric(table, name, interior, budget)(0, slice(1, 2)).ravel().tolist()
+        result |= zip((name, f"{name}_min"), values)
+    return result
 
 
 def paired(first_count: int, second_count: int) -> Iterator[tuple[int, int]]:
@@ -52,3 +77,39 @@ def paired(first_count: int, second_count: int) -> Iterator[tuple[int, int]]:
         )
     for place in range(max(first_count, second_count)):
         yield place % first_count, place % second_count
+
+
+def compare_all(
+    trees: Sequence[Tree], metric: str = "rf", *, interior: bool = False, budget: float = SPR_BUDGET
+) -> "DistanceMatrix":
+    """The matrix of tree1, tree2 and so on. Each pair is compared on the leaves that it shares."""
+    from phylomds.data.matrix import DistanceMatrix, empty_square, mirror_lower
+
+    square = empty_square(len(trees))
+    leaf_sets = {frozenset(name.replace(" ", "_") for name in tree.names) for tree in trees}
+    if len(leaf_sets) == 1:
+        row = _metric(SplitTable.of(trees), metric, interior, budget)
+    else:
+        warn_left_out(sorted(frozenset.union(*leaf_sets) - frozenset.intersection(*leaf_sets)))
+
+        def row(one: int, others: slice) -> Floats:
+            tables = (SplitTable(on_shared_leaves([trees[one], t])[0]) for t in trees[others])
+            return np.concatenate(
+                [_metric(t, metric, interior, budget)(0, slice(1, 2)) for t in tables]
+            )
+
+    def fill(one: int) -> int:
+        values = row(one, slice(0, one)).reshape(one, -1)
+        square[one, :one] = values[:, 0]
+        return int((values[:, 0] > values[:, -1]).sum())
+
+    inexact = 0
+    with progress("pairs", len(trees) * (len(trees) - 1) // 2) as advance:
+        for one, count in enumerate(parallel_map(fill, range(1, len(trees))), 1):
+            inexact += count
+            advance(one)
+    if inexact:
+        log.warning(f"for {counted(inexact, 'pair')} the SPR distance is only an upper bound")
+    np.fill_diagonal(square, 0)
+    mirror_lower(square)
+    return DistanceMatrix(tuple(f"tree{number + 1}" for number in range(len(trees))), square)

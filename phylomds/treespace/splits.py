@@ -1,15 +1,19 @@
-"""Splits as numbers.
+"""Trees as sets of splits.
 
 Each leaf gets a fixed random 64-bit key, and a split is the lesser of the wrapped sums of the keys
 on its two sides. Two different splits collide with a probability of about 2^-63.
 """
 
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from phylomds.data.arrays import Words
+from phylomds.data.arrays import Floats, Ints, Words
+from phylomds.data.names import find_names
 from phylomds.data.tree import Tree
+from phylomds.errors import DataError
+from phylomds.runtime.messages import log, some
 
 
 @lru_cache(maxsize=4)
@@ -24,6 +28,87 @@ def split_keys(tree: Tree) -> Words:
     return np.minimum(keys, keys[-1] - keys)[:-1]
 
 
-def inner_splits(tree: Tree) -> Words:
-    """The splits with at least two leaves on each side, each once."""
-    return split_keys(tree.unrooted())[len(tree) :]
+def on_shared_leaves(trees: Sequence[Tree]) -> tuple[list[Tree], list[str]]:
+    """The trees unrooted, on the leaves that all have, in order of name; and the other names."""
+    names = sorted(trees[0].names)
+    places = np.array([find_names(names, tree.names) for tree in trees])
+    shared = np.flatnonzero((places >= 0).all(axis=0))
+    if not len(shared):
+        other = trees[int((places >= 0).sum(axis=1).argmin())]
+        raise DataError(
+            f"no leaf is in every tree: {some(names, most=3)} against {some(other.names, most=3)}"
+        )
+    left_out: set[str] = set()
+    matched = []
+    for tree, keep in zip(trees, places[:, shared]):
+        if len(keep) < len(tree):
+            left_out.update(set(tree.names) - {tree.names[leaf] for leaf in keep.tolist()})
+        matched.append(
+            (tree.pruned if len(keep) < len(tree) else tree.with_leaf_order)(keep).unrooted()
+        )
+    return matched, sorted(left_out)
+
+
+def warn_left_out(names: Sequence[str]) -> None:
+    if names:
+        log.warning(f"left out, as some trees lack them: {some(names)}")
+
+
+class SplitTable:
+    """Unrooted trees with one order of leaves, and a number for each of their inner splits.
+
+    Row t of `ids` and `lengths` is tree t. Short rows are padded with the id `count`, at length 0.
+    """
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        self.trees, self.names = trees, trees[0].names
+        keys = [split_keys(tree)[len(tree) :] for tree in trees]
+        self.sizes = np.array([len(own) for own in keys])
+        self.keys, firsts, ids = np.unique(
+            np.concatenate(keys), return_index=True, return_inverse=True
+        )
+        self.count = len(self.keys)
+        self.is_split = np.arange(self.sizes.max()) < self.sizes[:, None]
+        self.ids = np.full(self.is_split.shape, self.count)
+        self.ids[self.is_split] = ids
+        #: Where each split is first seen: (count, 2) of a tree and a node.
+        self.homes: Ints = np.argwhere(self.is_split)[firsts] + [0, len(self.names)]
+
+    @classmethod
+    def of(cls, trees: Sequence[Tree]) -> "SplitTable":
+        """The table of any trees, on their shared leaves."""
+        matched, left_out = on_shared_leaves(trees)
+        warn_left_out(left_out)
+        return cls(matched)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        lengths = np.zeros(self.ids.shape)
+        lengths[self.is_split] = np.concatenate([t.lengths[len(t) : -1] for t in self.trees])
+        return lengths
+
+    @cached_property
+    def leaf_lengths(self) -> Floats:
+        lengths = np.array([tree.lengths[: len(tree)] for tree in self.trees])
+        if len(self.names) == 2:
+            # The one edge of two leaves is stored as two halves.
+            return lengths.sum(axis=1, keepdims=True) * [1.0, 0.0]
+        return lengths if len(self.names) > 1 else np.zeros_like(lengths)
+
+    def require_lengths(self, purpose: str, *, leaves: bool = True) -> None:
+        missing = np.isnan(self.lengths.sum(axis=1))
+        if (missing | (np.isnan(self.leaf_lengths.sum(axis=1)) & leaves)).any():
+            raise DataError(f"{purpose} needs branch lengths, and a tree lacks them")
+
+    def totals(self, values: Floats) -> Floats:
+        """For each split, the sum over its trees of values that broadcast to the rows."""
+        spread = np.broadcast_to(values, self.ids.shape)
+        return np.bincount(self.ids.ravel(), spread.ravel(), self.count + 1)[:-1].astype(float)
+
+
+def shares(trees: Sequence[Tree]) -> Floats:
+    """The trees' weights, scaled to a sum of 1."""
+    weights = np.array([tree.weight for tree in trees])
+    if not weights.sum() > 0:
+        raise DataError("no tree with a positive weight is left")
+    return weights / weights.sum()

@@ -1,0 +1,110 @@
+"""Consensus trees, and the supports of a given tree's splits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from phylomds.data.arrays import Floats, Ints
+from phylomds.data.names import find_all_names
+from phylomds.data.tree import Tree
+from phylomds.errors import OptionError
+from phylomds.runtime.jit import kernel
+from phylomds.runtime.messages import progress
+from phylomds.runtime.threads import blocks, parallel_map
+from phylomds.treespace.clades import clade_bits, greedily_compatible, tree_from_clades
+from phylomds.treespace.splits import SplitTable, shares, split_keys
+
+Method = Literal["majority", "strict", "greedy"]
+
+# Shares that differ by less are equal, whatever the order in which weights were added.
+_DECIMALS = 10
+_CANDIDATES = 1 << 16
+
+
+def consensus(trees: Sequence[Tree], method: Method = "majority") -> Tree:
+    """The unrooted consensus. A split has its share of the trees, and its mean length in them."""
+    if method not in ("majority", "strict", "greedy"):
+        raise OptionError(f"there is no consensus method {method!r}")
+    weights = shares(trees)
+    table = SplitTable.of([tree for tree, weight in zip(trees, weights) if weight])
+    weights = weights[weights > 0]
+    totals = table.totals(weights[:, None])
+    supports = totals.round(_DECIMALS)
+    if method == "greedy":
+        ids = _greedy(table, np.argsort(-supports, kind="stable"))
+    else:
+        ids = np.flatnonzero(supports > 0.5 if method == "majority" else supports == 1)
+    lengths = table.totals(weights[:, None] * table.lengths)[ids] / totals[ids]
+    inner, outer = np.maximum(lengths, 0), np.maximum(weights @ table.leaf_lengths, 0)
+    return tree_from_clades(
+        table.names, clade_bits(table, ids), inner, outer, _labels(supports[ids])
+    )
+
+
+def _greedy(table: SplitTable, by_support: Ints) -> Ints:
+    chosen = by_support[:0]
+    for part in blocks(len(by_support), _CANDIDATES):
+        if len(chosen) < len(table.names) - 3:
+            ids = np.concatenate([chosen, by_support[part]])
+            given, candidates = np.split(np.arange(len(ids)), [len(chosen)])
+            chosen = ids[greedily_compatible(clade_bits(table, ids), candidates, given)]
+    return chosen
+
+
+def _labels(supports: Floats) -> list[str]:
+    return [f"{support:.6g}" for support in supports.round(_DECIMALS).tolist()]
+
+
+def with_supports(tree: Tree, trees: Sequence[Tree], *, transfer: bool = False) -> Tree:
+    """The tree with each inner edge labelled by its share of `trees`, or its transfer support."""
+    keys, size = split_keys(tree)[len(tree) :], len(tree)
+    smaller = np.minimum(tree.leaf_counts, size - tree.leaf_counts)[size:-1]
+    starts, counts = tree.leaf_starts, tree.leaf_counts
+
+    def support_from(number: int) -> Floats:
+        keep = find_all_names(tree.names, trees[number].names, f"tree {number + 1}")
+        other = trees[number].pruned(keep)
+        absent = ~np.isin(keys, split_keys(other))
+        if not transfer:
+            return 1.0 - absent
+        moved, nodes = np.zeros(len(keys)), np.flatnonzero(absent) + size
+        inside = np.empty(len(other.parents), dtype=np.int64)
+        spans = starts[nodes], counts[nodes], starts[:size]
+        _fewest_moved(
+            *spans, other.parents, other.leaf_counts, inside, found := np.empty(len(nodes))
+        )
+        moved[absent] = found
+        return 1 - moved / np.maximum(1, smaller - 1)
+
+    supports = np.zeros(len(keys))
+    with progress("supports", len(trees)) as advance:
+        for weight, own in zip(shares(trees), parallel_map(support_from, range(len(trees)))):
+            supports += weight * own
+            advance(1)
+    labels = [label if sides > 1 else "" for label, sides in zip(_labels(supports), smaller)]
+    return replace(tree, labels=("",) * size + (*labels, "")[: len(tree.parents) - size])
+
+
+@kernel
+def _fewest_moved(
+    starts: Ints,
+    counts: Ints,
+    places: Ints,
+    parents: Ints,
+    sizes: Ints,
+    inside: Ints,
+    moved: Floats,
+) -> None:
+    """For clades that are runs of `places`, the fewest leaves to move to get a split of a tree."""
+    taxa = len(places)
+    for clade in range(len(starts)):
+        start, count, fewest = starts[clade], counts[clade], taxa
+        for node in range(len(parents)):
+            inside[node] = node < taxa and start <= places[node] < start + count
+        for node in range(len(parents) - 1):
+            inside[parents[node]] += inside[node]
+            differing = count + sizes[node] - 2 * inside[node]
+            fewest = min(fewest, differing, taxa - differing)
+        moved[clade] = fewest

@@ -1,0 +1,250 @@
+"""Geodesics in the tree space of Billera, Holmes and Vogtmann, after Owen and Provan (2011).
+
+A point is a row of split ids and a row of lengths; length 0 means absent. On the way from one point
+to another, the splits that they do not share are exchanged in groups (A, B). A group turns at the
+fraction t = |A| / (|A| + |B|) of the way, where its A have shrunk to nothing and its B begin to
+grow. Those fractions say everything:
+
+    distance^2 = sum over shared (a - b)^2 + sum over A of a^2 / t + sum over B of b^2 / (1 - t)
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from phylomds.data.arrays import Flags, Floats, Ints, Words
+from phylomds.runtime.jit import allocating_kernel, allocating_subroutine, subroutine
+from phylomds.runtime.messages import log
+from phylomds.runtime.resources import require_memory
+from phylomds.runtime.threads import blocks, parallel_each
+from phylomds.treespace.clades import clade_bits, conflict
+from phylomds.treespace.splits import SplitTable
+from phylomds.treespace.vectors import Row
+
+# Flows are shares of 1; what is less than this is rounding.
+_TRICKLE = 1e-15
+_SOURCE, _UNREACHED = -1, -2
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Trees as points, by their inner edges."""
+
+    bits: Words
+    ids: Ints
+    lengths: Floats
+
+    @classmethod
+    def of(cls, table: SplitTable) -> "Sample":
+        unshared = min(table.sizes.max(), table.count - table.sizes.min())
+        require_memory(9.0 * unshared**2, "a geodesic between trees this different")
+        if (table.lengths < 0).any():
+            log.warning("negative lengths of inner edges count as 0 in tree space")
+        return cls(clade_bits(table), table.ids, np.maximum(table.lengths, 0))
+
+    def seen_from(
+        self, ids: Ints, lengths: Floats, trees: Ints | slice = slice(None)
+    ) -> tuple[Floats, Floats]:
+        """The squared distances to the trees, from one point or from a point for each.
+
+        Also where each tree seems to lie along each of the point's splits: at its own length if it
+        has the split, and otherwise at or below 0.
+        """
+        to_ids, to_lengths = self.ids[trees], self.lengths[trees]
+        shape = len(to_ids), ids.shape[-1]
+        from_ids, from_lengths = (
+            np.array(np.broadcast_to(x, shape), order="C") for x in (ids, lengths)
+        )
+        squares, images = np.empty(len(to_ids)), np.zeros(shape)
+
+        def measure(part: slice) -> None:
+            points = from_ids[part], from_lengths[part], to_ids[part], to_lengths[part]
+            _measure(self.bits, *points, squares[part], images[part])
+
+        parallel_each(measure, blocks(len(to_ids), 20_000 // (1 + shape[1])))
+        return squares, images
+
+
+def geodesic(table: SplitTable, *, interior: bool) -> Row:
+    table.require_lengths("the geodesic distance", leaves=not interior)
+    sample = Sample.of(table)
+
+    def row(one: int, others: slice) -> Floats:
+        squares, _ = sample.seen_from(sample.ids[one], sample.lengths[one], others)
+        if not interior:
+            squares += np.square(table.leaf_lengths[others] - table.leaf_lengths[one]).sum(axis=1)
+        return np.sqrt(squares)
+
+    return row
+
+
+@allocating_kernel
+def _measure(
+    bits: Words,
+    from_ids: Ints,
+    from_lengths: Floats,
+    to_ids: Ints,
+    to_lengths: Floats,
+    squares: Floats,
+    images: Floats,
+) -> None:
+    slots = np.full(len(bits), -1)
+    for pair in range(len(squares)):
+        a, b = from_lengths[pair], to_lengths[pair]
+        partners, left, right = solve(bits, slots, from_ids[pair], a, to_ids[pair], b)
+        total = 0.0
+        for split in range(len(a)):
+            if a[split] > 0:
+                shared = partners[split] >= 0
+                image = images[pair, split] = (
+                    b[partners[split]] if shared else -a[split] * left[split]
+                )
+                total += (a[split] - image) * ((a[split] - image) if shared else a[split])
+        for split in range(len(b)):
+            if right[split] >= 0:
+                total += b[split] ** 2 * (1 + right[split])
+        squares[pair] = total
+
+
+@allocating_subroutine
+def solve(
+    bits: Words, slots: Ints, from_ids: Ints, a: Floats, to_ids: Ints, b: Floats
+) -> tuple[Ints, Floats, Floats]:
+    """For the first point's splits: their places in the second or -1, and their |B| / |A|.
+
+    For the second's, |A| / |B|, or -1 if shared. `slots` is all -1, and is left so.
+    """
+    partners, left, right = np.full(len(a), -1), np.zeros(len(a)), np.zeros(len(b))
+    own, rows = np.empty(len(a), np.int64), 0
+    others, columns = np.empty(len(b), np.int64), 0
+    for split in range(len(b)):
+        if b[split] > 0:
+            slots[to_ids[split]] = split
+    for split in range(len(a)):
+        if a[split] > 0:
+            partners[split] = slots[from_ids[split]]
+            if partners[split] < 0:
+                own[rows], rows = split, rows + 1
+            else:
+                right[partners[split]] = -1
+    for split in range(len(b)):
+        if b[split] > 0:
+            slots[to_ids[split]] = -1
+            if right[split] == 0:
+                others[columns], columns = split, columns + 1
+    if rows == 0 or columns == 0:
+        return partners, left, right
+
+    # The graph's nodes are the rows, then the columns; conflicts are its edges.
+    clash, squares = np.empty((rows, columns), np.bool_), np.empty(rows + columns)
+    for row in range(rows):
+        squares[row] = a[own[row]] ** 2
+        for column in range(columns):
+            clash[row, column] = conflict(bits, from_ids[own[row]], to_ids[others[column]])
+    for column in range(columns):
+        squares[rows + column] = b[others[column]] ** 2
+    ratios = _ratios(clash, squares)
+    for row in range(rows):
+        left[own[row]] = ratios[row]
+    for column in range(columns):
+        right[others[column]] = ratios[rows + column]
+    return partners, left, right
+
+
+@allocating_subroutine
+def _ratios(clash: Flags, squares: Floats) -> Floats:
+    """Split groups by a least-weight vertex cover until none has one that weighs under 1.
+
+    Returns for each node the norm of its group's other side over that of its own.
+    """
+    rows, count = len(clash), len(squares)
+    ratios, room, flow = np.zeros(count), np.empty(count), np.empty(clash.shape)
+    work = np.empty((5, count + 1), np.int64)
+    nodes, came_from, queue, starts, stops = work[0], work[1], work[2], work[3], work[4]
+    for node in range(count):
+        nodes[node] = node
+    starts[0], stops[0], pending = 0, count, 1
+    while pending:
+        pending -= 1
+        start, stop = starts[pending], stops[pending]
+        group, in_a, square_a, square_b = nodes[start:stop], 0, 0.0, 0.0
+        for node in group:
+            in_a += node < rows
+            square_a += squares[node] * (node < rows)
+            square_b += squares[node] * (node >= rows)
+        if square_a == 0 or square_b == 0:
+            continue
+        for node in group:
+            room[node] = squares[node] / (square_a if node < rows else square_b)
+        _saturate(clash, group[:in_a], group[in_a:], room, flow, came_from, queue)
+        # The cover is the rows that the last search missed and the columns that it reached. Those
+        # rows can turn early with the other columns.
+        early = 0
+        for node in group:
+            early += came_from[node] == _UNREACHED
+        if early == 0 or early == len(group):
+            for node in group:
+                ratios[node] = math.sqrt(
+                    square_b / square_a if node < rows else square_a / square_b
+                )
+            continue
+        first, second = 0, early
+        for node in group:
+            if came_from[node] == _UNREACHED:
+                queue[first], first = node, first + 1
+            else:
+                queue[second], second = node, second + 1
+        for place in range(len(group)):
+            group[place] = queue[place]
+        stops[pending], starts[pending + 1], stops[pending + 1] = start + early, start + early, stop
+        pending += 2
+    return ratios
+
+
+@subroutine
+def _saturate(
+    clash: Flags, own: Ints, others: Ints, room: Floats, flow: Floats, came_from: Ints, queue: Ints
+) -> None:
+    """A maximum flow from rows to columns, each with its `room`. Leaves the last search's marks."""
+    rows = len(clash)
+    for row in own:
+        for node in others:
+            sent = flow[row, node - rows] = min(room[row], room[node]) * clash[row, node - rows]
+            room[row], room[node] = room[row] - sent, room[node] - sent
+    has_grown = True
+    while has_grown:
+        tail = 0
+        for node in others:
+            came_from[node] = _UNREACHED
+        for row in own:
+            came_from[row] = _SOURCE if room[row] > _TRICKLE else _UNREACHED
+            queue[tail], tail = row, tail + (room[row] > _TRICKLE)
+        head = 0
+        while head < tail:
+            at, head = queue[head], head + 1
+            for node in others if at < rows else own:
+                if came_from[node] == _UNREACHED and (
+                    clash[at, node - rows] if at < rows else flow[node, at - rows] > _TRICKLE
+                ):
+                    came_from[node], queue[tail], tail = at, node, tail + 1
+        has_grown = False
+        for end in others:
+            if came_from[end] != _UNREACHED and room[end] > _TRICKLE:
+                has_grown = True
+                _augment(rows, end, room, flow, came_from)
+
+
+@subroutine
+def _augment(rows: int, end: int, room: Floats, flow: Floats, came_from: Ints) -> None:
+    """Send what still fits along the search's path to a column."""
+    amount, row = room[end], came_from[end]
+    while came_from[row] != _SOURCE:
+        amount, row = min(amount, flow[row, came_from[row] - rows]), came_from[came_from[row]]
+    amount = min(amount, room[row])
+    room[row], room[end] = room[row] - amount, room[end] - amount
+    while end != _SOURCE:
+        row = came_from[end]
+        flow[row, end - rows], end = flow[row, end - rows] + amount, came_from[row]
+        if end != _SOURCE:
+            flow[row, end - rows] -= amount

@@ -1,0 +1,62 @@
+"""Rooting. Labels belong to edges, so supports stay on their splits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phylomds.data.arrays import Floats
+from phylomds.data.names import find_all_names
+from phylomds.data.tree import Tree
+from phylomds.errors import DataError
+from phylomds.runtime.messages import some
+
+
+def root_on_outgroup(tree: Tree, outgroup: Sequence[str]) -> Tree:
+    """Root in the middle of the edge between the outgroup and the rest."""
+    names = list(dict.fromkeys(outgroup))
+    is_out = np.zeros(len(tree), dtype=np.int64)
+    is_out[find_all_names(names, tree.names, "the tree")] = 1
+    if is_out.all() or not names:
+        raise DataError("the outgroup must be some of the leaves, but not all")
+    tree = tree.unrooted()
+    out, sizes = np.array(tree.sums_below(is_out.tolist())), tree.leaf_counts
+    fits = ((out == len(names)) & (sizes == out)) | ((out == 0) & (sizes == len(tree) - len(names)))
+    if not fits.any():
+        raise DataError(f"the outgroup is not a clade: no edge parts {some(names)} from the rest")
+    node = int(fits.argmax())
+    return tree if len(tree) < 3 else _rooted_above(tree, node, tree.lengths[node] / 2)
+
+
+def root_at_midpoint(tree: Tree) -> Tree:
+    """Root in the middle of the longest path between two leaves."""
+    if not tree.has_lengths:
+        raise DataError("midpoint rooting needs branch lengths, and the tree lacks them")
+    tree = tree.unrooted()
+    if len(tree) < 3:
+        return Tree(tree.names, tree.parents, _evened(tree.lengths))
+    lengths = np.maximum(tree.lengths, 0)
+    depths = tree.depths(lengths)
+    # The deepest leaf is one end of a longest path, whose middle is on its way to the root.
+    by_name = sorted(range(len(tree)), key=tree.names.__getitem__)
+    way_up = [by_name[int(depths[by_name].argmax())]]
+    while tree.parents[way_up[-1]] != tree.root:
+        way_up.append(int(tree.parents[way_up[-1]]))
+    signs = np.ones(len(lengths))
+    signs[way_up] = -1
+    from_end = depths[way_up[0]] + tree.depths(signs * lengths)
+    half = from_end[: len(tree)].max() / 2
+    node = next((n for n in way_up if from_end[tree.parents[n]] >= half), way_up[-1])
+    return _rooted_above(tree, node, float(np.clip(half - from_end[node], 0, lengths[node])))
+
+
+def _evened(lengths: Floats) -> Floats:
+    return np.append(np.full(len(lengths) - 1, lengths[:-1].sum() / 2), np.nan)
+
+
+def _rooted_above(tree: Tree, node: int, height: float) -> Tree:
+    root = len(tree.parents)
+    edges = np.vstack([tree.edges(), [root, tree.parents[node]]])
+    lengths = np.append(tree.lengths[:-1], tree.lengths[node] - height)
+    edges[node, 1], lengths[node] = root, height
+    labels = tree.labels and [*tree.labels[:-1], tree.labels[node]]
+    return Tree.from_edges(tree.names, edges, lengths, root, labels)
