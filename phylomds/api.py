@@ -23,7 +23,8 @@ from phylomds.runtime.threads import use_threads
 from phylomds.scaling.classical import Embedding, classical_mds
 from phylomds.simulation.sequences import evolve
 from phylomds.simulation.trees import random_tree
-from phylomds.steiner.solve import steiner_points, steiner_tree
+from phylomds.steiner.refit import refit
+from phylomds.steiner.solve import Network, Search, steiner_network, steiner_tree
 from phylomds.treespace.compare import compare_all, compare_trees
 from phylomds.treespace.consensus import consensus, with_supports
 from phylomds.treespace.mean import FrechetMean, frechet_mean
@@ -37,9 +38,11 @@ __all__ = [
     "DistanceMatrix",
     "Embedding",
     "FrechetMean",
+    "Network",
     "OptionError",
     "PrincipalGeodesic",
     "Scoring",
+    "Search",
     "Sequences",
     "Settings",
     "Tree",
@@ -63,10 +66,11 @@ __all__ = [
     "read_sequences",
     "read_tree",
     "read_trees",
+    "refit",
     "root_at_midpoint",
     "root_on_outgroup",
     "run",
-    "steiner_points",
+    "steiner_network",
     "steiner_tree",
     "substitution_model",
     "upgma",

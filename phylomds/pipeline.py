@@ -17,9 +17,10 @@ from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
 from phylomds.scaling.classical import Dims, Embedding, classical_mds
 from phylomds.steiner.brownian import brownian_tree
-from phylomds.steiner.solve import Objective, objective_for, steiner_tree
+from phylomds.steiner.refit import refit
+from phylomds.steiner.solve import Network, Search, steiner_network
 
-StageResult = Sequences | DistanceMatrix | Embedding | Tree
+StageResult = Sequences | DistanceMatrix | Embedding | Network | Tree
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,8 @@ class Settings:
     gaps: Gaps = "pairwise"
     transform: Transform = "sqrt"
     dims: Dims = "all"
-    objective: Objective | None = None
-    start: Tree | None = None
-    seed: int = 1
+    search: Search = field(default_factory=Search)
+    refit: bool = False
     embed: bool = False
     all_eigenvalues: bool = False
 
@@ -52,7 +52,7 @@ def run(
 ) -> Tree:
     """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
     settings = settings or Settings()
-    objective = objective_for(settings.transform, settings.objective)
+    objective = settings.search.objective_for(settings.transform)
     if not isinstance(data, Sequences) and _asks_to_align(settings):
         raise OptionError("the options for aligning need sequences, and the input is past that")
     if not isinstance(data, DistanceMatrix):
@@ -76,11 +76,17 @@ def run(
         )
         on_stage("mds", embedding)
     if lossless:
-        tree = brownian_tree(matrix.names, matrix.values, settings.start, settings.seed)
+        tree = brownian_tree(
+            matrix.names, matrix.values, settings.search.start, settings.search.seed
+        )
+        on_stage("steiner", Network(tree, embedding.coordinates) if settings.embed else tree)
     else:
-        coordinates = embedding.coordinates
-        tree = steiner_tree(coordinates, objective, start=settings.start, seed=settings.seed)
-    on_stage("steiner", tree)
+        network = steiner_network(embedding.coordinates, settings.search)
+        tree = network.tree
+        on_stage("steiner", network)
+    if settings.refit:
+        tree = refit(tree, matrix)
+        on_stage("refit", tree)
     return tree
 
 

@@ -108,7 +108,7 @@ def test_a_piece_has_the_cost_differences_of_the_whole_tree():
 def test_the_search_finds_the_tree_from_a_random_start(taxa):
     tree = phylomds.random_tree(taxa, seed=1)
     start = phylomds.random_tree(taxa, seed=2)
-    found = phylomds.run(additive(tree), phylomds.Settings(start=start))
+    found = phylomds.run(additive(tree), phylomds.Settings(search=phylomds.Search(start=start)))
     assert phylomds.compare_trees(found, tree)["nrf"] <= 0.01
 
 
@@ -138,11 +138,9 @@ def test_the_unit_of_distance_changes_nothing_else(scale):
 def test_each_steiner_point_balances_its_neighbours():
     truth = phylomds.random_tree(9)
     leaves = phylomds.classical_mds(additive(truth)).coordinates
-    tree = phylomds.steiner_tree(leaves)
+    tree = (network := phylomds.steiner_network(leaves)).tree
     inner = [node for node in tree.postorder() if node >= 9]
-    points = np.vstack(
-        [leaves.points, phylomds.steiner_points(tree, leaves).points[np.argsort(inner)]]
-    )
+    points = np.vstack([leaves.points, network.steiner_points().points[np.argsort(inner)]])
     pulls = (points[:-1] - points[tree.parents[:-1]]) / tree.lengths[:-1, None]
     balance = np.zeros_like(points)
     np.add.at(balance, tree.parents[:-1], pulls)

@@ -24,6 +24,7 @@ from phylomds.cli.tree_options import root_options, rooter
 @distance_options
 @mds_options
 @steiner_options
+@click.option("--refit", is_flag=True, help="Refit the lengths to the distances, by least squares.")
 @root_options
 @click.option(
     "--keep",
@@ -61,41 +62,23 @@ def command(
     """
     from phylomds.alignment.scoring import Scoring
     from phylomds.cli.report import Report
-    from phylomds.data.matrix import DistanceMatrix
-    from phylomds.data.sequences import Sequences
-    from phylomds.formats.coordinates import write_coordinates, write_eigenvalues
+    from phylomds.cli.stage_files import StageFiles
     from phylomds.formats.inputs import read_reference, reading_input
-    from phylomds.formats.matrix import write_matrix
-    from phylomds.formats.sequences import write_sequences
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.pipeline import Settings, StageResult, run
-    from phylomds.scaling.classical import Embedding
-    from phylomds.steiner.solve import steiner_points
+    from phylomds.steiner.solve import Search
 
-    embeddings = []
+    files = StageFiles(source, keep, eigenvalues, points)
 
-    def save(stage: str, result: StageResult) -> None:
-        if keep:
-            keep.mkdir(parents=True, exist_ok=True)
-        if isinstance(result, Embedding):
-            embeddings.append(result)
-            if keep:
-                write_coordinates(keep / "coordinates.csv", result.coordinates)
-                write_eigenvalues(keep / "eigenvalues.tsv", result.eigenvalues)
-        elif isinstance(result, DistanceMatrix):
-            if keep and (keep / "distances.phy").resolve() != Path(source).resolve():
-                write_matrix(keep / "distances.phy", result)
-        elif isinstance(result, Sequences):
-            if keep and (keep / "alignment.fasta").resolve() != Path(source).resolve():
-                write_sequences(keep / "alignment.fasta", result)
-        elif keep:
-            write_trees(keep / "tree.nwk", [result])
+    def finished(stage: str, result: StageResult) -> None:
+        files.save(result)
         record.finished(stage)
 
     with Report(report) as record:
+        search = {name: options.pop(name) for name in SEARCH}
         settings = Settings(
             scoring=Scoring(**{name: options.pop(name) for name in SCORING}),
-            start=read_tree(start) if start else None,
+            search=Search(start=read_tree(start) if start else None, **search),
             embed=bool(keep or eigenvalues or points),
             all_eigenvalues=bool(eigenvalues),
             **options,
@@ -104,10 +87,8 @@ def command(
             record.finished("read")
             record.facts["taxa"] = len(data)
             rooted = rooter(midpoint, outgroup, data.names)
-            tree = run(data, replace(settings, reference=read_reference(reference, data)), save)
-        if eigenvalues:
-            write_eigenvalues(eigenvalues, embeddings[0].eigenvalues)
-        if points:
-            write_coordinates(points, steiner_points(tree, embeddings[0].coordinates))
-        write_trees(output, [rooted(tree)])
+            settings = replace(settings, reference=read_reference(reference, data))
+            tree = rooted(run(data, settings, finished))
+        files.save(tree)
+        write_trees(output, [tree])
         record.finished("write")

@@ -74,11 +74,23 @@ mds_options = together(
     click.option("--eigenvalues", type=OUTPUT, metavar="FILE", help="Write all eigenvalues (TSV)."),
 )
 
+SEARCH = ("objective", "exact", "time_limit", "seed")
 steiner_options = together(
     click.option(
         "--objective",
         type=one_of("brownian", "length"),
         help="What to minimise.  [default: brownian for sqrt coordinates, otherwise length]",
+    ),
+    click.option(
+        "--exact/--heuristic",
+        default=None,
+        help="How to minimise length.  [default: exactly, if that takes seconds]",
+    ),
+    click.option(
+        "--time-limit",
+        type=POSITIVE,
+        metavar="SECONDS",
+        help="End an exact search after this long.",
     ),
     click.option("--start", type=INPUT, metavar="TREE", help="Start the search from this tree."),
     click.option("--points", type=OUTPUT, metavar="FILE", help="Write the Steiner points (CSV)."),

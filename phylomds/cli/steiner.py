@@ -1,15 +1,29 @@
 from typing import Any
 
-from phylomds.cli.common import output_option, source_argument, subcommand
+import click
+
+from phylomds.cli.common import INPUT, output_option, source_argument, subcommand
 from phylomds.cli.stage_options import steiner_options
 
 
 @subcommand
 @source_argument("COORDINATES")
 @steiner_options
+@click.option(
+    "--refit",
+    "distances",
+    type=INPUT,
+    metavar="MATRIX",
+    help="Refit the lengths to these distances.",
+)
 @output_option
 def command(
-    source: str, start: str | None, points: str | None, output: str, **options: Any
+    source: str,
+    start: str | None,
+    points: str | None,
+    distances: str | None,
+    output: str,
+    **options: Any,
 ) -> None:
     """Join points by a Steiner tree.
 
@@ -17,16 +31,22 @@ def command(
 
     Example: phylomds mds examples/mammals.phy | phylomds steiner
     """
+    from phylomds.data.names import find_all_names
     from phylomds.formats.coordinates import format_coordinates, read_point_sets
+    from phylomds.formats.matrix import read_matrix
     from phylomds.formats.streams import about, write
     from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.steiner.solve import steiner_points, steiner_tree
+    from phylomds.steiner.refit import refit
+    from phylomds.steiner.solve import Search, steiner_network
 
-    start_tree = read_tree(start) if start else None
-    point_sets = read_point_sets(source)
+    search = Search(start=read_tree(start) if start else None, **options)
+    point_sets, matrix = read_point_sets(source), read_matrix(distances) if distances else None
     with about(source):
-        trees = [steiner_tree(each, start=start_tree, **options) for each in point_sets]
+        if matrix:
+            find_all_names(point_sets[0].names, matrix.names, "the matrix")
+        networks = [steiner_network(each, search) for each in point_sets]
+        trees = [refit(each.tree, matrix) if matrix else each.tree for each in networks]
     if points:
-        inner_points = map(steiner_points, trees, point_sets)
+        inner_points = (network.steiner_points() for network in networks)
         write(points, format_coordinates(inner_points, draws=len(trees) > 1))
     write_trees(output, trees)

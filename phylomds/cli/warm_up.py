@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 import phylomds
 from phylomds.runtime.messages import silenced
 
@@ -13,6 +15,7 @@ def warm_up() -> None:
         _build_trees(Path(folder) / "scratch")
         _measure_distances(Path(folder) / "scratch")
         _compare_trees()
+        _shorten_networks()
 
 
 def _build_trees(scratch: Path) -> None:
@@ -46,3 +49,9 @@ def _compare_trees() -> None:
         phylomds.compare_all(trees, metric)
     phylomds.with_supports(trees[0], trees, transfer=True)
     phylomds.principal_geodesic(trees)
+
+
+def _shorten_networks() -> None:
+    for size, axes in ((30, 2), (5, 3)):
+        points = np.random.default_rng(0).random((size, axes))
+        phylomds.steiner_tree(phylomds.Coordinates.from_array(map(str, range(size)), points))

@@ -11,6 +11,7 @@ from phylomds.data.arrays import Floats
 from phylomds.data.matrix import empty_square, require_sane_scale
 from phylomds.data.names import Names, checked_names
 from phylomds.errors import DataError
+from phylomds.runtime.messages import log
 from phylomds.runtime.threads import blocks, bounded_blas
 
 Transform = Literal["sqrt", "none"]
@@ -56,6 +57,11 @@ class Coordinates:
     @property
     def positive_axes(self) -> int:
         return self.points.shape[1] - self.negative_axes
+
+    def without_negative_axes(self) -> "Coordinates":
+        if self.negative_axes:
+            log.warning("lengths are measured without the negative axes")
+        return Coordinates(self.names, self.points[:, : self.positive_axes], self.transform)
 
     def squared_distances(self) -> Floats:
         """q(a, b) = |a|^2 + |b|^2 - 2 a.b for all pairs, with the negative axes subtracted."""

@@ -9,9 +9,10 @@ from phylomds.data.names import Names, find_all_names, name_order
 from phylomds.data.surgery import edges_from_links, links_from_edges
 from phylomds.data.tree import Tree, trivial_tree
 from phylomds.joining.neighbour import join_neighbours
-from phylomds.runtime.messages import counted, log, progress
+from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.brownian_moves import improve
+from phylomds.steiner.copies import with_copies
 from phylomds.steiner.grid import Grid
 from phylomds.steiner.pieces import Piece, Summaries, cut, rejoin
 
@@ -31,11 +32,9 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     distinct = tuple(names[row] for row in grid.rows.tolist())
     if start is not None:
         start = start.pruned(find_all_names(names, start.names, "the start tree")[grid.rows])
-    if len(names) < 3:
-        log.warning(f"the tree of {counted(len(names), 'taxon', 'taxa')} is trivial")
     if len(grid) < 3:
         apart = grid.among(np.arange(len(grid)))[0, -1] / grid.scale
-        return _with_copies(trivial_tree(distinct, apart), names, grid)
+        return with_copies(trivial_tree(distinct, apart), names, grid.stand_ins)
     size = _PIECE_SIZE if start is None else _WIDE_PIECE_SIZE
     if start is None:
         start = Tree(distinct, *join_neighbours(grid.triangle(), len(grid), grid.largest, False))
@@ -63,7 +62,7 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     edges, found = edges_from_links(links, lengths)
     # Rounding to the grid alone makes edges of a few units.
     found = np.where(found > floor + 2, found / grid.scale, 0)
-    return _with_copies(Tree.from_edges(distinct, edges, found, links[0, 0]), names, grid)
+    return with_copies(Tree.from_edges(distinct, edges, found, links[0, 0]), names, grid.stand_ins)
 
 
 def _round(
@@ -78,18 +77,3 @@ def _round(
 
     gain = sum(parallel_map(search, pieces))
     return *rejoin(pieces), gain
-
-
-def _with_copies(tree: Tree, names: Names, grid: Grid) -> Tree:
-    """Put every row back: the copies of a point form a clade whose edges have length 0."""
-    size = len(names)
-    if size < 3:
-        return trivial_tree(names, np.nansum(tree.lengths))
-    order = name_order(names)
-    groups = size + grid.stand_ins[order]
-    grown = Tree(
-        tuple(sorted(names)),
-        np.concatenate([groups, size + tree.parents[:-1], [-1]]),
-        np.concatenate([np.zeros(size), tree.lengths]),
-    )
-    return grown.binary().with_leaf_order(np.argsort(order))

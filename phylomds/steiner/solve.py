@@ -1,59 +1,78 @@
 """The Steiner stage: from coordinates to a tree."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
+from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates, Transform
 from phylomds.data.tree import Tree
 from phylomds.errors import OptionError
+from phylomds.steiner.balance import node_positions
 from phylomds.steiner.brownian import brownian_tree
 
 Objective = Literal["brownian", "length"]
 
 
-def objective_for(transform: Transform, objective: Objective | None) -> Objective:
-    """The objective that was asked for, or else the one that suits the geometry."""
-    if objective not in (None, "brownian", "length"):
-        raise OptionError(f"there is no objective {objective!r}")
-    objective = objective or ("brownian" if transform == "sqrt" else "length")
-    if objective == "length":
-        raise OptionError("the length objective is not available yet; use --objective brownian")
-    return objective
+@dataclass(frozen=True)
+class Search:
+    """How to look for the tree.
 
-
-def steiner_tree(
-    coordinates: Coordinates,
-    objective: Objective | None = None,
-    *,
-    start: Tree | None = None,
-    seed: int = 1,
-) -> Tree:
-    """The unrooted binary tree that joins the points at the least cost found."""
-    objective_for(coordinates.transform, objective)
-    return brownian_tree(coordinates.names, coordinates.squared_distances(), start, seed)
-
-
-def steiner_points(tree: Tree, coordinates: Coordinates) -> Coordinates:
-    """Where the inner nodes of `steiner_tree`'s result are, in the order that Newick closes them.
-
-    Each is the mean of its neighbours, weighted by the inverse lengths of the edges. That is the
-    Brownian estimate of an ancestor, and also the balance of pulls in a tree of least length.
+    For the length objective, `exact` is None to solve exactly only where that takes seconds, and
+    `time_limit` ends an exact search early.
     """
-    size, parents = len(tree), tree.parents.tolist()
-    lengths = np.nan_to_num(tree.lengths)
-    reach = np.maximum(lengths, 1e-14 * lengths.max() or 1.0)
-    # Upward, a node holds the mean of its subtree; `pull` is the inverse of that mean's variance.
-    points = np.vstack(
-        [coordinates.points, np.zeros((len(parents) - size, coordinates.points.shape[1]))]
-    )
-    pull = np.concatenate([np.full(size, np.inf), np.zeros(len(parents) - size)])
-    for node, parent in enumerate(parents[:-1]):
-        weight = 1 / (reach[node] + 1 / pull[node])
-        pull[parent] += weight
-        points[parent] += (points[node] - points[parent]) * (weight / pull[parent])
-    for node in range(tree.root - 1, size - 1, -1):
-        points[node] += (points[parents[node]] - points[node]) / (1 + reach[node] * pull[node])
-    inner = [node for node in tree.postorder().tolist() if node >= size]
-    names = tuple(f"steiner{number + 1}" for number in range(len(inner)))
-    return Coordinates(names, points[inner], coordinates.transform, coordinates.negative_axes)
+
+    objective: Objective | None = None
+    start: Tree | None = None
+    exact: bool | None = None
+    time_limit: float | None = None
+    seed: int = 1
+
+    def objective_for(self, transform: Transform) -> Objective:
+        """The objective that was asked for, or else the one that suits the geometry."""
+        if self.objective not in (None, "brownian", "length"):
+            raise OptionError(f"there is no objective {self.objective!r}")
+        objective = self.objective or ("brownian" if transform == "sqrt" else "length")
+        if objective == "brownian" and (self.exact or self.time_limit):
+            raise OptionError("only the length objective has an exact search")
+        if self.exact is False and self.time_limit:
+            raise OptionError("--time-limit is for an exact search")
+        return objective
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A tree through points. For the length objective, no tree is shorter than `lower_bound`."""
+
+    tree: Tree
+    terminals: Coordinates
+    lower_bound: float | None = None
+    positions: Floats | None = None
+
+    def steiner_points(self) -> Coordinates:
+        """The inner nodes, in the order in which the tree's Newick text closes them."""
+        tree, terminals = self.tree, self.terminals
+        points = (
+            node_positions(tree, terminals.points) if self.positions is None else self.positions
+        )
+        inner = [node for node in tree.postorder().tolist() if node >= len(tree)]
+        names = tuple(f"steiner{number + 1}" for number in range(len(inner)))
+        return Coordinates(names, points[inner], terminals.transform, terminals.negative_axes)
+
+
+def steiner_network(coordinates: Coordinates, search: Search | None = None) -> Network:
+    """The unrooted binary tree that joins the points at the least cost found, and its geometry."""
+    search = search or Search()
+    if search.objective_for(coordinates.transform) == "brownian":
+        q = coordinates.squared_distances()
+        return Network(brownian_tree(coordinates.names, q, search.start, search.seed), coordinates)
+    from phylomds.steiner.length.shortest import shortest_tree
+
+    terminals = coordinates.without_negative_axes()
+    options = search.start, search.exact, search.time_limit, search.seed
+    tree, positions, lower_bound = shortest_tree(terminals, *options)
+    return Network(tree, terminals, lower_bound, positions)
+
+
+def steiner_tree(coordinates: Coordinates, search: Search | None = None) -> Tree:
+    """The tree of `steiner_network`."""
+    return steiner_network(coordinates, search).tree

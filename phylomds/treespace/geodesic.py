@@ -14,17 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints, Words
-from phylomds.runtime.jit import allocating_kernel, allocating_subroutine, subroutine
+from phylomds.data.flow import UNREACHED, saturate
+from phylomds.runtime.jit import allocating_kernel, allocating_subroutine
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_each
 from phylomds.treespace.clades import clade_bits, conflict
 from phylomds.treespace.splits import SplitTable
 from phylomds.treespace.vectors import Row
-
-# Flows are shares of 1; what is less than this is rounding.
-_TRICKLE = 1e-15
-_SOURCE, _UNREACHED = -1, -2
 
 
 @dataclass(frozen=True)
@@ -177,12 +174,12 @@ def _ratios(clash: Flags, squares: Floats) -> Floats:
             continue
         for node in group:
             room[node] = squares[node] / (square_a if node < rows else square_b)
-        _saturate(clash, group[:in_a], group[in_a:], room, flow, came_from, queue)
+        saturate(clash, group[:in_a], group[in_a:], room, flow, came_from, queue)
         # The cover is the rows that the last search missed and the columns that it reached. Those
         # rows can turn early with the other columns.
         early = 0
         for node in group:
-            early += came_from[node] == _UNREACHED
+            early += came_from[node] == UNREACHED
         if early == 0 or early == len(group):
             for node in group:
                 ratios[node] = math.sqrt(
@@ -191,7 +188,7 @@ def _ratios(clash: Flags, squares: Floats) -> Floats:
             continue
         first, second = 0, early
         for node in group:
-            if came_from[node] == _UNREACHED:
+            if came_from[node] == UNREACHED:
                 queue[first], first = node, first + 1
             else:
                 queue[second], second = node, second + 1
@@ -200,51 +197,3 @@ def _ratios(clash: Flags, squares: Floats) -> Floats:
         stops[pending], starts[pending + 1], stops[pending + 1] = start + early, start + early, stop
         pending += 2
     return ratios
-
-
-@subroutine
-def _saturate(
-    clash: Flags, own: Ints, others: Ints, room: Floats, flow: Floats, came_from: Ints, queue: Ints
-) -> None:
-    """A maximum flow from rows to columns, each with its `room`. Leaves the last search's marks."""
-    rows = len(clash)
-    for row in own:
-        for node in others:
-            sent = flow[row, node - rows] = min(room[row], room[node]) * clash[row, node - rows]
-            room[row], room[node] = room[row] - sent, room[node] - sent
-    has_grown = True
-    while has_grown:
-        tail = 0
-        for node in others:
-            came_from[node] = _UNREACHED
-        for row in own:
-            came_from[row] = _SOURCE if room[row] > _TRICKLE else _UNREACHED
-            queue[tail], tail = row, tail + (room[row] > _TRICKLE)
-        head = 0
-        while head < tail:
-            at, head = queue[head], head + 1
-            for node in others if at < rows else own:
-                if came_from[node] == _UNREACHED and (
-                    clash[at, node - rows] if at < rows else flow[node, at - rows] > _TRICKLE
-                ):
-                    came_from[node], queue[tail], tail = at, node, tail + 1
-        has_grown = False
-        for end in others:
-            if came_from[end] != _UNREACHED and room[end] > _TRICKLE:
-                has_grown = True
-                _augment(rows, end, room, flow, came_from)
-
-
-@subroutine
-def _augment(rows: int, end: int, room: Floats, flow: Floats, came_from: Ints) -> None:
-    """Send what still fits along the search's path to a column."""
-    amount, row = room[end], came_from[end]
-    while came_from[row] != _SOURCE:
-        amount, row = min(amount, flow[row, came_from[row] - rows]), came_from[came_from[row]]
-    amount = min(amount, room[row])
-    room[row], room[end] = room[row] - amount, room[end] - amount
-    while end != _SOURCE:
-        row = came_from[end]
-        flow[row, end - rows], end = flow[row, end - rows] + amount, came_from[row]
-        if end != _SOURCE:
-            flow[row, end - rows] -= amount

@@ -1,0 +1,23 @@
+"""Searches see each point once; its copies come back at the end."""
+
+import numpy as np
+
+from phylomds.data.arrays import Ints
+from phylomds.data.names import Names, name_order
+from phylomds.data.tree import Tree, trivial_tree
+from phylomds.runtime.messages import counted, log
+
+
+def with_copies(tree: Tree, names: Names, stand_ins: Ints) -> Tree:
+    """The binary tree of all names, where name i shares leaf stand_ins[i] at length 0."""
+    size = len(names)
+    if size < 3:
+        log.warning(f"the tree of {counted(size, 'taxon', 'taxa')} is trivial")
+        return trivial_tree(names, np.nansum(tree.lengths))
+    order = name_order(names)
+    grown = Tree(
+        tuple(sorted(names)),
+        np.concatenate([size + stand_ins[order], size + tree.parents[:-1], [-1]]),
+        np.concatenate([np.zeros(size), tree.lengths]),
+    )
+    return grown.binary().with_leaf_order(np.argsort(order))

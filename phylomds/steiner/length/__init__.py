@@ -1,0 +1,1 @@
+"""Euclidean Steiner minimum trees: the shortest networks through points."""
