@@ -17,7 +17,6 @@ from benchmarks.harness import (
     program,
     race,
     race_heading,
-    row,
     timed,
 )
 
@@ -86,32 +85,23 @@ def posterior_sample():
         gtp and f"{gtp} -u -o d ds1",
         peer_repeats=1,
     )
+    ours = "phylomds mean ds1 -o ours"
+    timed(ours)
+    # SturmMean gets the fewest iterations that bring it within a millionth of our sum of squares.
+    iterations, peer, goal = 400, None, sum_of_squares("ours") * (1 + 1e-6)
+    while sturm and (not peer or sum_of_squares("theirs") > goal) and iterations < 10**6:
+        timed(peer := f"{sturm} -u -a rand_perm -n {iterations} -e 1e-12 -o theirs ds1")
+        iterations *= 2
     race(
-        "`mean`, the same",
-        "phylomds mean ds1 -o ours",
-        "SturmMean",
-        sturm and f"{sturm} -u -a rand_perm -n 200000 -e 1e-7 -c 10 -o theirs ds1",
-        peer_repeats=1,
+        "`mean`, the same", ours, f"SturmMean, {iterations // 2:,} iterations", peer, peer_repeats=1
     )
     race("`pca`, the same", "phylomds pca ds1")
-    if sturm:
-        (theirs,) = phylomds.parse_newick(re.search(r"\(.*\)", Path("theirs").read_text())[0])
-        sums = [
-            sum(
-                phylomds.compare_trees(mean, tree, ["geodesic"])["geodesic"] ** 2
-                for tree in phylomds.read_trees("ds1")
-            )
-            for mean in (phylomds.read_tree("ours"), theirs)
-        ]
-        row(
-            "sum of squares of that mean",
-            f"{sums[0]:.9f}",
-            None,
-            "SturmMean",
-            f"{sums[1]:.9f}",
-            None,
-            None,
-        )
+
+
+def sum_of_squares(path):
+    (mean,) = phylomds.parse_newick(re.search(r"\(.*\)", Path(path).read_text())[0])
+    distances = (phylomds.compare_trees(mean, t, ["geodesic"]) for t in phylomds.read_trees("ds1"))
+    return sum(each["geodesic"] ** 2 for each in distances)
 
 
 def spr_pairs():

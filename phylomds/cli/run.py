@@ -7,6 +7,7 @@ import click
 from phylomds.cli.common import OUTPUT, output_option, source_argument, subcommand
 from phylomds.cli.stage_options import (
     SCORING,
+    SEARCH,
     align_options,
     distance_options,
     mds_options,

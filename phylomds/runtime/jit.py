@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import intrinsic
 
 from phylomds.runtime.kernel_cache import KernelCache
@@ -78,3 +79,6 @@ def _minimum_of(_: Any, one: Any, other: Any) -> Any:
 
 #: The lesser of two floats that are not NaN. Unlike `min`, it lets a loop vectorise.
 minimum_of: Callable[[float, float], float] = intrinsic(_minimum_of)
+
+#: An unsigned word as an ordinary integer. Mixing the two kinds would make numba use floats.
+signed = cast(Callable[[Any], int], np.int64)

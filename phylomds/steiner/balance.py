@@ -28,7 +28,7 @@ def edge_lengths(tree: Tree, points: Floats) -> Floats:
 def balance(
     order: Ints, parents: Ints, leaves: int, reach: Floats, points: Floats, pull: Floats
 ) -> None:
-    """Solve for the inner points by elimination. `order` has all nodes but the root, children first.
+    """Find the inner points by elimination. `order` has all nodes but the root, children first.
 
     On the way up, a node holds the mean of its subtree, and `pull` is that mean's total weight.
     """

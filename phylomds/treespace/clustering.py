@@ -8,7 +8,7 @@ import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
 from phylomds.errors import DataError
-from phylomds.runtime.jit import allocating_kernel, popcount, subroutine
+from phylomds.runtime.jit import allocating_kernel, popcount, signed, subroutine
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import thread_count
 from phylomds.treespace.assignment import COST_BITS, LANES, MOST_ROWS, assign, packed_cost
@@ -76,7 +76,7 @@ def _distances(
             )
             both = 0
             for word in range(bits.shape[1] if a and b else 0):
-                both += np.int64(popcount(bits[left[row], word] & bits[right[column], word]))
+                both += signed(popcount(bits[left[row], word] & bits[right[column], word]))
             joint = terms[both] + terms[a - both] + terms[b - both] + terms[taxa - a - b + both]
             total += 2 * joint - terms[a] - terms[taxa - a] - terms[b] - terms[taxa - b]
         distances[tree] = total
@@ -110,7 +110,7 @@ def _fill_costs(
         for word in range(len(right_bits) if a else 0):
             own, others = bits[left[row], word], right_bits[word]
             for column in range(width):
-                overlaps[column] += np.int64(popcount(own & others[column]))
+                overlaps[column] += signed(popcount(own & others[column]))
         entropy = terms[a] + terms[taxa - a]
         for column in range(width):
             both, only_b = overlaps[column], right_sizes[column] - overlaps[column]

@@ -68,7 +68,7 @@ def with_supports(tree: Tree, trees: Sequence[Tree], *, transfer: bool = False) 
         other = trees[number].pruned(keep)
         absent = ~np.isin(keys, split_keys(other))
         if not transfer:
-            return 1.0 - absent
+            return np.where(absent, 0.0, 1.0)
         moved, nodes = np.zeros(len(keys)), np.flatnonzero(absent) + size
         inside = np.empty(len(other.parents), dtype=np.int64)
         spans = starts[nodes], counts[nodes], starts[:size]

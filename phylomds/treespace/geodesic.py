@@ -50,9 +50,8 @@ class Sample:
         """
         to_ids, to_lengths = self.ids[trees], self.lengths[trees]
         shape = len(to_ids), ids.shape[-1]
-        from_ids, from_lengths = (
-            np.array(np.broadcast_to(x, shape), order="C") for x in (ids, lengths)
-        )
+        from_ids = np.array(np.broadcast_to(ids, shape), order="C")
+        from_lengths = np.array(np.broadcast_to(lengths, shape), order="C")
         squares, images = np.empty(len(to_ids)), np.zeros(shape)
 
         def measure(part: slice) -> None:

@@ -69,10 +69,10 @@ class SplitTable:
         )
         self.count = len(self.keys)
         self.is_split = np.arange(self.sizes.max()) < self.sizes[:, None]
-        self.ids = np.full(self.is_split.shape, self.count)
+        self.ids: Ints = np.full(self.is_split.shape, self.count)
         self.ids[self.is_split] = ids
         #: Where each split is first seen: (count, 2) of a tree and a node.
-        self.homes: Ints = np.argwhere(self.is_split)[firsts] + [0, len(self.names)]
+        self.homes: Ints = np.argwhere(self.is_split)[firsts] + np.array([0, len(self.names)])
 
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> "SplitTable":

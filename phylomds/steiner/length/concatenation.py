@@ -6,14 +6,16 @@ linear relaxation breaks them. It nearly always ends in whole numbers; if not, H
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 import highspy
 import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints
 from phylomds.data.flow import UNREACHED, saturate
+from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import progress
 from phylomds.steiner.length.budget import Budget
 
@@ -21,6 +23,7 @@ _NOISE = 1e-6
 # Costs average this, which puts HiGHS's absolute tolerances far below ours.
 _COST = 1e3
 _NODES_PER_SECOND = 20
+_LEVELS = (0, 0.3, 0.55, 1 - _NOISE)
 
 
 def concatenate(
@@ -44,7 +47,8 @@ def concatenate(
         used = trees[coefficients > 0]
         solver.addRow(least, most, len(used), used, coefficients[used].astype(float))
 
-    require(size - 1, has.sum(axis=0) - 1, size - 1)
+    edges = has.sum(axis=0) - 1
+    require(size - 1, edges, size - 1)
     for row in has:
         require(1, row, np.inf)
     pairs = Counter(pair for terminals in sets for pair in combinations(terminals, 2))
@@ -67,9 +71,14 @@ def concatenate(
                 0.2 + info.mip_node_count / _NODES_PER_SECOND if is_branching else 1e-4 * size
             )
             advance(1)
-            broken = {tuple(s): s for s in _overfull(has[:, x > _NOISE], x[x > _NOISE])}
-            for terminals in broken.values():
-                require(-np.inf, has[terminals].sum(axis=0) - 1, len(terminals) - 1)
+            broken = _overfull(has[:, x > _NOISE], x[x > _NOISE])
+            for inside in broken:
+                held, count = np.maximum(0, has[inside].sum(axis=0) - 1), int(inside.sum())
+                if 2 * count < size:
+                    require(-np.inf, held, count - 1)
+                else:
+                    # The same, taken from the equation: a row with fewer entries.
+                    require(size - count, edges - held, np.inf)
             if not broken and abs(x - x.round()).max() < _NOISE:
                 return np.flatnonzero(x > 0.5), bound
             # After each integer solve, tighten the relaxation again before the next.
@@ -81,17 +90,55 @@ def concatenate(
     return None, bound
 
 
-def _overfull(has: Flags, x: Floats) -> Iterator[Ints]:
+def _overfull(has: Flags, x: Floats) -> list[Flags]:
     """Sets of terminals that hold too much of x. If there is any, at least one is found."""
-    for terminals in _crowded_parts(has, x, np.arange(len(has))):
-        # Padberg and Wolsey: the worst set with the first terminal, then without it, and so on.
-        parts = [terminals]
-        while parts:
-            part = parts.pop()
-            worst = part[_worst_with_first(has[part], x)]
-            if x @ np.maximum(0, has[worst].sum(axis=0) - 1) > len(worst) - 1 + _NOISE:
-                yield worst
-            parts += _crowded_parts(has, x, part[1:])
+    counts = has.astype(np.float32)
+
+    def broken(candidates: Iterable[Flags]) -> list[Flags]:
+        sets = np.array([*{s.tobytes(): s for s in candidates}.values()]).reshape(-1, len(has))
+        excess = np.maximum(0, sets.astype(np.float32) @ counts - 1) @ x - (sets.sum(axis=1) - 1)
+        return list(sets[(excess > _NOISE) & sets.any(axis=1)])
+
+    # Ruling out one cycle only makes the relaxation use the next. Whole parts, and all the rest
+    # beside a part, are what force it to link up.
+    parts = [part for least in _LEVELS for part in _parts(has[:, x > least])]
+    worst = broken(_worst_sets(has, x))
+    solid = np.array(_parts(has[:, x > 1 - _NOISE]))
+    grown: list[Any] = [solid[(solid & each).any(axis=1)].any(axis=0) for each in worst]
+    return broken([*parts, *(~part for part in parts), *worst, *grown])
+
+
+def _parts(has: Flags) -> list[Flags]:
+    """The connected parts that some trees make of the terminals."""
+    trees, terminals = np.nonzero(has.T)
+    labels = np.arange(len(has))
+    _label_parts(np.ascontiguousarray(trees), np.ascontiguousarray(terminals), labels)
+    return list(np.flatnonzero(labels == np.arange(len(has)))[:, None] == labels)
+
+
+@kernel
+def _label_parts(trees: Ints, terminals: Ints, labels: Ints) -> None:
+    """Union-find: each terminal gets the least number in its part."""
+    for index in range(1, len(trees)):
+        if trees[index] == trees[index - 1]:
+            one, other = terminals[index - 1], terminals[index]
+            while labels[one] != one or labels[other] != other:
+                one, other = labels[one], labels[other]
+            labels[max(one, other)] = min(one, other)
+    for terminal in range(len(labels)):
+        labels[terminal] = labels[labels[terminal]]
+
+
+def _worst_sets(has: Flags, x: Floats) -> Iterator[Flags]:
+    """Padberg and Wolsey: the worst set with one terminal, then the same without it, and so on."""
+    waiting = _crowded_parts(has, x, np.arange(len(has)))
+    while waiting:
+        part, inside = waiting.pop(), np.zeros(len(has), dtype=bool)
+        # Losing the most crowded terminal breaks a part up soonest.
+        part = np.roll(part, -int((has[part] @ x).argmax()))
+        inside[part[_worst_with_first(has[part], x)]] = True
+        yield inside
+        waiting += _crowded_parts(has, x, part[1:])
 
 
 def _crowded_parts(has: Flags, x: Floats, terminals: Ints) -> list[Ints]:
@@ -101,20 +148,12 @@ def _crowded_parts(has: Flags, x: Floats, terminals: Ints) -> list[Ints]:
         shared = own.sum(axis=0) > 1
         own, x = own[:, shared], x[shared]
         if (stays := own @ x > 1 + _NOISE).all():
-            break
+            return [terminals[part] for part in _parts(own)]
         own, terminals = own[stays], terminals[stays]
-    parts = []
-    while len(terminals):
-        inside = np.arange(len(terminals)) == 0
-        while ((grown := own[:, own[inside].any(axis=0)].any(axis=1)) != inside).any():
-            inside = grown
-        parts.append(terminals[inside])
-        own, terminals = own[~inside], terminals[~inside]
-    return parts
 
 
 def _worst_with_first(has: Flags, x: Floats) -> Flags:
-    """A set gains (the x on a terminal) - 1 for each terminal, and pays x for each tree it touches."""
+    """A set gains (its x) - 1 for each terminal, and pays x for each tree that it touches."""
     shared = has.sum(axis=0) > 1
     has, x = np.ascontiguousarray(has[:, shared]), x[shared]
     room, nodes = np.concatenate([[1e3 * len(has)], has[1:] @ x - 1, x]), np.arange(sum(has.shape))

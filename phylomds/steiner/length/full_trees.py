@@ -1,7 +1,7 @@
 """Every full Steiner tree that may be part of a shortest tree in the plane (Winter 1985).
 
 Points are complex numbers. Two branches that meet at a Steiner point s act like one point e, the
-apex of an equilateral triangle on theirs: the whole is as long as |es|. The direction u of the third
+apex of an equilateral triangle on theirs: the whole is |es| long. The direction u of the third
 edge then fixes everything: s = e + u (u . D), where D is a diameter of the triangle's circle, and
 the branches run in the directions u turned by 60 degrees each way. So a branch is an apex and a
 range of u. Ranges are narrowed by tests that any shortest tree passes, and most become empty.
@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.data.arrays import Floats, Ints, Words
-from phylomds.runtime.jit import inlined, kernel, popcount, subroutine
+from phylomds.runtime.jit import inlined, kernel, popcount, signed, subroutine
 from phylomds.runtime.messages import progress
 from phylomds.runtime.resources import require_memory
 from phylomds.steiner.length.budget import Budget
@@ -27,7 +27,7 @@ from phylomds.steiner.length.spanning import nearest
 _TURN = complex(0.5, math.sqrt(3) / 2)
 _BACK = _TURN.conjugate()
 _ROOT_3 = math.sqrt(3)
-# For points scaled to a diameter of about 1: shorter edges are no edges, smaller faults are rounding.
+# At a diameter of about 1: shorter edges are no edges, and smaller excesses are rounding.
 _SLACK = 1e-11
 _WITNESSES = 8
 _PAIRS_PER_CALL = 3_000_000
@@ -126,7 +126,7 @@ def full_trees(points: Floats, spanning: Ints, budget: Budget) -> FullTrees | No
                     sets=np.resize(plane.sets, (8 * count, sets.shape[1])),
                 )
             before, (done, count, pairs) = done, _grow(plane, done, count)
-            budget.spend(pairs * 1e-8)
+            budget.spend(pairs * 1.5e-8)
             advance(done - before)
     return FullTrees(plane, count, spanning)
 
@@ -187,7 +187,7 @@ def _grow(plane: _Plane, done: int, count: int) -> tuple[int, int, int]:
                 if _dot(away, away) <= (reach + branches[other]["radius"]) ** 2:
                     for left, right in ((done, other), (other, done)):
                         if _can_meet(plane, left, right, count):
-                            count, pairs = count + _passes(plane, count), pairs + 100
+                            count, pairs = count + _passes(plane, count), pairs + 200
                 other = branches[other]["next"]
         anchor = own["anchor"]
         own["next"], plane.newest[anchor] = plane.newest[anchor], done
@@ -248,7 +248,7 @@ def _list_members(plane: _Plane, branch: int, count: int) -> int:
     for word in range(plane.sets.shape[1]):
         bits = plane.sets[branch, word]
         while bits:
-            plane.members[count] = 64 * word + np.int64(popcount(~bits & (bits - np.uint64(1))))
+            plane.members[count] = 64 * word + signed(popcount(~bits & (bits - np.uint64(1))))
             bits, count = bits & (bits - np.uint64(1)), count + 1
     return count
 
@@ -266,25 +266,32 @@ def _spanned(plane: _Plane, count: int) -> float:
 
 
 @subroutine
-def _fault(plane: _Plane, branch: int, u: complex, members: int) -> float:
-    """By how much the branch in direction u is longer than it could be; 0 or less if it may stand."""
+def _ruled_out(plane: _Plane, branch: int, u: complex, members: int) -> float:
+    """An angle around u within which the branch is longer than it could be; 0 if u may stand."""
     own, terminals, bottlenecks = plane.branches[branch], plane.terminals, plane.bottlenecks
     a, b = plane.branches[own["left"]], plane.branches[own["right"]]
-    point, fault = _steiner_point(own, u), -np.inf
+    # Per radian, a Steiner point moves by its diameter, and an excess changes by at most `speed`.
+    point, diameter, angle = _steiner_point(own, u), _size(own["diameter"]), 0.0
+    speed = 2 * diameter + max(_size(a["diameter"]), _size(b["diameter"]))
     for part, other, turn in ((a, b, _BACK), (b, a, _TURN)):
-        end = _steiner_point(part, u * turn)
-        # Without this edge, the two sides could be linked through any terminal.
-        least = own["gap"] ** 2
+        end, drift = _steiner_point(part, u * turn), _size(part["diameter"])
+        edge = _dot(point - end, u * turn) - _SLACK
+        # This edge, or its whole part, could give way to spanning edges.
+        whole = _dot(point - part["apex"], u * turn) - part["spanned"] - _SLACK
+        angle = max(angle, (max(edge, whole) - own["gap"]) / speed)
+        # Or the edge's two sides could be linked through any terminal.
         for anchor in (part["anchor"], other["anchor"]):
             for witness in plane.near[anchor]:
                 to_point, to_end = terminals[witness] - point, terminals[witness] - end
                 outer = min(_dot(to_point, to_point), bottlenecks[other["anchor"], witness] ** 2)
                 inner = min(_dot(to_end, to_end), bottlenecks[part["anchor"], witness] ** 2)
-                least = min(least, max(outer, inner))
-        least = math.sqrt(least)
-        # Or the whole part could give way to spanning edges.
-        whole = _dot(point - part["apex"], u * turn) - part["spanned"] - own["gap"]
-        fault = max(fault, _dot(point - end, u * turn) - least, whole)
+                if edge > 0 and max(outer, inner) < edge**2:
+                    # From afar, the lead of a witness close to the end changes much more slowly.
+                    slow = (edge**2 - _dot(to_point, to_point)) / (
+                        2 * diameter * (_size(to_end) + 3 * drift)
+                    )
+                    outer_angle = max((edge - math.sqrt(outer)) / speed, min(1.0, slow))
+                    angle = max(angle, min(outer_angle, (edge - math.sqrt(inner)) / speed))
     # Or the whole branch could, with the Steiner point joined to two of its terminals.
     closest, to_closest, added = 0, np.inf, np.inf
     for member in plane.members[:members]:
@@ -295,26 +302,24 @@ def _fault(plane: _Plane, branch: int, u: complex, members: int) -> float:
         via = fermat_length(to_closest, _dot(away, away), _dot(apart, apart))
         added = min(added, via - bottlenecks[closest, member])
     # `fermat_length` is good to about eight digits.
-    return max(fault, _dot(u, own["diameter"]) * (1 - 1e-7) - own["spanned"] - added)
+    excess = _dot(u, own["diameter"]) * (1 - 1e-7) - own["spanned"] - added - _SLACK
+    return max(angle, excess / speed)
 
 
 @subroutine
 def _passes(plane: _Plane, new: int) -> bool:
-    """Narrow a drafted branch from both ends, in steps too small to skip a faultless direction."""
+    """Narrow a drafted branch from both ends, in steps too small to skip a possible direction."""
     own = plane.branches[new]
-    a, b = plane.branches[own["left"]], plane.branches[own["right"]]
     on_left = _list_members(plane, own["left"], 0)
     members, own["gap"] = _list_members(plane, own["right"], on_left), np.inf
     for one in plane.members[:on_left]:
         for other in plane.members[on_left:members]:
             own["gap"] = min(own["gap"], plane.bottlenecks[one, other])
     own["spanned"] = _spanned(plane, members)
-    # Per radian, a Steiner point moves by its diameter, and a fault changes by at most this.
-    speed = 2 * _size(own["diameter"]) + max(_size(a["diameter"]), _size(b["diameter"]))
     first, last = own["first"], own["last"]
     for way in (1j, -1j):
         for _ in range(40):
-            step = (_fault(plane, new, first if way == 1j else last, members) - _SLACK) / speed
+            step = _ruled_out(plane, new, first if way == 1j else last, members)
             if step <= 0:
                 break
             if way == 1j:
@@ -363,7 +368,7 @@ def _close_next(
                         plane.bottlenecks[own["anchor"], witness],
                     )
                     least = min(least, max(to_point, plane.bottlenecks[end, witness]))
-                if max(edge - least, _fault(plane, branch, u, members)) <= _SLACK:
+                if edge <= least + _SLACK and not _ruled_out(plane, branch, u, members):
                     ends[found], lengths[found], found = end, _size(ray), found + 1
         if found:
             return branch, found, members

@@ -35,7 +35,7 @@ def _four_areas(ab: float, ac: float, bc: float) -> float:
 
 @inlined
 def fermat_weights(ab: float, ac: float, bc: float) -> tuple[float, float, float]:
-    """The weights of a, b and c in their Steiner point. A corner of 120 degrees or more takes all."""
+    """The weights of a, b and c in their Steiner point. A corner of 120 degrees takes all."""
     areas = _four_areas(ab, ac, bc)
     at_a, at_b = areas + _ROOT_3 * (ab + ac - bc), areas + _ROOT_3 * (ab + bc - ac)
     at_c = areas + _ROOT_3 * (ac + bc - ab)

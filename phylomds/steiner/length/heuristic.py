@@ -1,7 +1,7 @@
 """A short Steiner tree in any dimension, by local search with annealing.
 
 Every terminal is a leaf, and a Steiner point may sit on one. A move takes a short cut between two
-nearby edges, drops the longest edge of the cycle that this closes, and lets the Steiner points
+nearby edges, drops a long edge of the cycle that this closes, and lets the Steiner points
 around the changes settle. Inserting a Steiner point into a sharp corner is the smallest such move.
 """
 
@@ -21,7 +21,7 @@ from phylomds.data.surgery import (
     regraft,
 )
 from phylomds.data.tree import Tree
-from phylomds.runtime.jit import inlined, kernel, subroutine
+from phylomds.runtime.jit import inlined, kernel, signed, subroutine
 from phylomds.runtime.messages import progress
 from phylomds.steiner.balance import edge_lengths, node_positions
 from phylomds.steiner.length.geometry import (
@@ -32,7 +32,13 @@ from phylomds.steiner.length.geometry import (
 )
 from phylomds.steiner.length.spanning import nearest
 
-P = dict(near=9, trials=1500, hot=0.03, cold=0.001, slack=0.1, runs=4)
+_NEIGHBOURS = 18
+_MOST_TRIALS = 2500  # for each terminal, in one run
+_MOST_RUNS = 4
+# A move may lengthen the tree by about this share of the edge that it drops.
+_HOT, _COLD = 0.05, 0.003
+# Settling seldom gains more than this share of that edge.
+_SETTLING = 0.2
 _STAGES = 20
 # Work is counted in trials times dimensions; large inputs get fewer trials for each point.
 _MOST_WORK = 4e7
@@ -57,14 +63,14 @@ class _Network(NamedTuple):
 def shortened(tree: Tree, terminals: Floats, seed: int) -> Tree:
     """The best of some annealing runs from a binary tree of three or more distinct terminals."""
     rng, size = np.random.default_rng(seed), len(tree)
-    near = nearest(terminals, P["near"])
+    near = nearest(terminals, _NEIGHBOURS)
     affordable = _MOST_WORK / (size * (2 + terminals.shape[1] / 8))
-    trials = int(np.clip(affordable, _LEAST_TRIALS, P["trials"]))
-    runs = int(np.clip(200 / size, 1, P["runs"])) if size > 3 else 0
+    trials = int(np.clip(affordable, _LEAST_TRIALS, _MOST_TRIALS))
+    runs = int(np.clip(200 / size, 1, _MOST_RUNS)) if size > 3 else 0
     best = tree = settled(tree, terminals)
     # Going through the points in the tree's order keeps the work in the CPU's cache.
     visits = np.argsort(tree.leaf_starts[:size])
-    temperatures = np.append(np.geomspace(P["hot"], P["cold"], _STAGES - 2), [0, 0])
+    temperatures = np.append(np.geomspace(_HOT, _COLD, _STAGES - 2), [0, 0])
     with progress("annealing", runs * _STAGES) as advance:
         for _ in range(runs):
             network = _network(tree, terminals)
@@ -75,8 +81,7 @@ def shortened(tree: Tree, terminals: Floats, seed: int) -> Tree:
                     visits,
                     trials // _STAGES,
                     temperature,
-                    rng.integers(1 << 62),
-                    P["slack"],
+                    int(rng.integers(1 << 62)),
                 )
                 advance(1)
             found = settled(_tree(network, tree), terminals)
@@ -163,7 +168,7 @@ def _random(state: np.uint64) -> np.uint64:
 
 @inlined
 def _below(state: np.uint64, shift: int, limit: int) -> int:
-    return (np.int64(state >> np.uint64(shift) & np.uint64(0xFFF)) * limit) >> 12
+    return (signed(state >> np.uint64(shift) & np.uint64(0xFFF)) * limit) >> 12
 
 
 @kernel
@@ -174,7 +179,6 @@ def _anneal(
     trials: int,
     temperature: float,
     seed: int,
-    slack: float,
 ) -> None:
     links, state = network.links, np.uint64(seed)
     for terminal in visits:
@@ -190,7 +194,7 @@ def _anneal(
             edges = one, links[one, _below(state, 28, 3)], other, links[other, _below(state, 16, 3)]
             state = _random(state)
             allowed = -temperature * math.log((_below(state, 52, 4096) + 0.5) / 4096)
-            _try_short_cut(network, edges, allowed, slack)
+            _try_short_cut(network, edges, allowed, state)
 
 
 @subroutine
@@ -255,7 +259,7 @@ def _restore(network: _Network, saved: int) -> None:
 
 @subroutine
 def _try_short_cut(
-    network: _Network, edges: tuple[int, int, int, int], allowed: float, slack: float
+    network: _Network, edges: tuple[int, int, int, int], allowed: float, state: np.uint64
 ) -> None:
     """Link two edges, if that adds at most `allowed` times the length of the edge that goes."""
     links, points, path = network.links, network.points, network.path
@@ -266,11 +270,17 @@ def _try_short_cut(
     # Stretch the path to run through both edges.
     first = 1 if path[2] == b else 0
     path[0], path[last + 1], last = b, d, last + (path[last - 1] != d)
-    drop, square = first, 0.0
+    # Always dropping the longest edge would miss those that save more at their corners.
+    drop, highest = first, 0.0
     for place in range(first, last):
-        if squared_distance(points, path[place], path[place + 1]) > square:
-            drop, square = place, squared_distance(points, path[place], path[place + 1])
-    near, far, dropped = path[drop], path[drop + 1], math.sqrt(square)
+        state = _random(state)
+        score = squared_distance(points, path[place], path[place + 1]) * (
+            1 + 3 * _below(state, 52, 4096) / 4096
+        )
+        if score > highest:
+            drop, highest = place, score
+    near, far = path[drop], path[drop + 1]
+    dropped = distance(points, near, far)
     moves_near, moves_far = drop > first + 1, drop < last - 2
 
     # Most short cuts are plainly too long, even before anything settles.
@@ -291,7 +301,7 @@ def _try_short_cut(
                 cd, squared_distance(points, c, end), squared_distance(points, d, end)
             )
             added = min(added, via - math.sqrt(cd))
-    if added - saving > (allowed + slack) * dropped:
+    if added - saving > (allowed + _SETTLING) * dropped:
         return
 
     queue, change, saved, waiting = network.queue, 0.0, 0, 2

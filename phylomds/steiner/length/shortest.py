@@ -22,7 +22,7 @@ from phylomds.steiner.length.spanning import spanning_edges
 # The most points for an exact search, in the plane and beyond: by default, and at all.
 _TRIED = (200, 13)
 _POSSIBLE = (5000, 200)
-_DEFAULT_WORK = 15.0
+_DEFAULT_WORK = 8.0
 # Proven least ratios to the spanning tree: Chung and Graham (1985); Graham and Hwang (1976).
 _LEAST_RATIO = (0.824, 0.577)
 # Points closer than this share of the diameter are one.
@@ -129,7 +129,8 @@ def _search(
 
 
 def _describe(length: float, bound: float, spanning: float, was_exact: bool) -> None:
-    figures = f"length {length:.12g}, ratio to the spanning tree {length / spanning if spanning else 1:.9f}"
+    ratio = length / spanning if spanning else 1
+    figures = f"length {length:.12g}, ratio to the spanning tree {ratio:.9f}"
     if bound == length:
         log.info(f"exact, optimal: {figures}")
     elif was_exact:

@@ -62,7 +62,7 @@ def smith(terminals: Floats, incumbent: Tree, budget: Budget) -> tuple[Tree, flo
                     best, incumbent = length, _tree_of(stack, order, incumbent)
                 proven = min(proven, least)
                 tasks += _unfinished(stack, len(prefix) + 3, depth)
-                budget.spend(tried * 2e-7 * len(terminals) * (2 + terminals.shape[1]) ** 0.5)
+                budget.spend(tried * 8e-8 * len(terminals) * (2 + terminals.shape[1]) ** 0.5)
                 advance(tried)
     return incumbent, min(best, proven, *(bound for _, bound in tasks))
 

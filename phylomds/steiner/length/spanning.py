@@ -50,7 +50,7 @@ def _prim(points: Floats, edges: Ints, squares: Floats) -> None:
 
 
 def nearest(points: Floats, count: int) -> Ints:
-    """For each point, itself and then its nearest others: `count` in all, or as many as there are."""
+    """For each point, itself and then its nearest others: `count` in all, if there are so many."""
     count = min(count, len(points))
     if len(points) > _FEW and points.shape[1] <= 8:
         from scipy.spatial import KDTree
