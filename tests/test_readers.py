@@ -126,6 +126,8 @@ def test_nexus_trees():
         (phylomds.read_coordinates, "name,x,y\na,1,2\nb,1,2,5\nc,3,3\n", "line 3 has 4 cells"),
         (phylomds.read_coordinates, "name,x\na,1\nb,2\nTotal,3\n", "summary"),
         (phylomds.read_coordinates, 'name,x\n"a\nb",1\nc,2\n', "one line"),
+        (phylomds.read_coordinates, MATRICES[0], "distance matrix"),
+        (phylomds.read_coordinates, MATRICES[4], "distance matrix"),
         (phylomds.read_matrix, "0,1,2\n1,0,3\n", "only 2 rows"),
         (phylomds.read_coordinates, "1,.5,2\n2,.1,3\n3,.7,1\n4,0,0\n", "names or an axis"),
     ],

@@ -38,6 +38,8 @@ def read_point_sets(source: Location) -> list[Coordinates]:
             raise DataError(
                 f'the last row, "{names[-1]}", looks like a summary; remove or rename it'
             )
+        if _is_distance_matrix(values[:, axes], table.header, names):
+            raise DataError("this is a distance matrix; run `phylomds mds` on it first")
         rows_of: dict[str, list[int]] = {}
         for row, draw in enumerate(labels(0) if draw_columns else []):
             rows_of.setdefault(draw, []).append(row)
@@ -62,6 +64,12 @@ def read_coordinates(source: Location) -> Coordinates:
     if others:
         raise DataError(f"{source} holds several draws; read it with read_point_sets")
     return first
+
+
+def _is_distance_matrix(points: Floats, header: list[str] | None, names: list[str] | None) -> bool:
+    if not names or len(names) < 3 or (header and header[1:] != names):
+        return False
+    return np.array_equal(points, points.T) and not points.diagonal().any() and bool(points.any())
 
 
 def _name_columns(table: Table, headings: list[str], first: int) -> list[int]:
