@@ -9,6 +9,8 @@ import phylomds
 from benchmarks.harness import DATA, has_data, heading, program, row, timed
 from benchmarks.instances import as_coordinates, planar, spatial
 
+PATIENCE = 10  # seconds
+
 
 def geosteiner(points):
     np.savetxt("points", points)
@@ -25,7 +27,8 @@ def steiner_exact(points):
     ]
     body = "".join(f"SECTION {section}\nEND\n\n" for section in sections)
     Path("points.stp").write_text(f"33D32945 STP File, STP Format Version 1.0\n\n{body}EOF\n")
-    return program("SteinerExact") and "SteinerExact -method SmithStar -input points.stp"
+    command = f"timeout {PATIENCE} SteinerExact -method SmithStar -input points.stp || [ $? = 124 ]"
+    return program("SteinerExact") and command
 
 
 def solved(points, exact):
@@ -65,13 +68,14 @@ def main():
         heading("Exact Steiner trees, mean per instance", "instances", *columns)
         folder = DATA / "steiner"
         for size in (100, 250, 500):
-            measure(
-                f"15 x {size} points, plane",
-                planar(folder, f"estein{size}.txt"),
-                "GeoSteiner",
-                geosteiner,
-            )
-        measure("46 x 4-13 points, 3-9 dimensions", spatial(folder), "SteinerExact", steiner_exact)
+            peer = ("GeoSteiner", geosteiner) if size == 100 else (None, None)
+            measure(f"15 x {size} points, plane", planar(folder, f"estein{size}.txt"), *peer)
+        measure(
+            "46 x 4-13 points, 3-9 dimensions",
+            spatial(folder),
+            f"SteinerExact, {PATIENCE} s at most",
+            steiner_exact,
+        )
     heading(
         "The heuristic on random points",
         "points x dimensions",
