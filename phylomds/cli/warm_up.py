@@ -47,6 +47,9 @@ def _compare_trees() -> None:
     trees = [phylomds.random_tree(10, seed=seed) for seed in range(4)]
     for metric in ("quartet", "clustering", "geodesic", "spr"):
         phylomds.compare_all(trees, metric)
+    # One TBR move apart but two SPR moves, so that the bounds alone cannot settle it.
+    pair = phylomds.parse_newick("(a,b,(c,(d,(e,(f,(g,h))))));(a,(b,(c,d)),(((e,f),g),h));")
+    phylomds.compare_all(list(pair), "spr")
     phylomds.with_supports(trees[0], trees, transfer=True)
     phylomds.principal_geodesic(trees)
 
