@@ -58,10 +58,8 @@ class Aligner:
         upper, lower = np.empty((2, end), dtype=np.uint8)
         results = np.empty((len(others), 2), dtype=np.int64)
         for part in reversed(blocks(len(others), LANES)):
-            lengths, up_first = (
-                self._lengths[others[part]],
-                self._ranks[first] < self._ranks[others[part]],
-            )
+            lengths = self._lengths[others[part]]
+            up_first = self._ranks[first] < self._ranks[others[part]]
             is_short = (
                 len(query) * lengths.max() <= abreast.MOST_CELLS
                 and max(len(query), lengths.max()) <= abreast.LONGEST

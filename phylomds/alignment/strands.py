@@ -78,7 +78,8 @@ def _strands_by_score(sequences: Sequences, seed: int, unclear: Ints) -> Ints:
 
 
 def _words(row: bytes) -> Ints:
-    bases = np.frombuffer(row.translate(DNA.codes).replace(b"\4", b""), dtype=np.uint8)
+    codes = DNA.encode(row)
+    bases = codes[codes < len(DNA.states)]
     if len(bases) < _WORD:
         return np.empty(0, dtype=np.int64)
     return np.convolve(bases.astype(float), 4.0 ** np.arange(_WORD), "valid").astype(np.int64)

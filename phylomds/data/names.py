@@ -55,7 +55,7 @@ def find_names(names: Sequence[str], among: Sequence[str]) -> Ints:
     found = [exact.pop(name, -1) for name in names]
     if exact and -1 in found:
         loose = {name.replace(" ", "_"): place for name, place in sorted(exact.items())}
-        for index in sorted(range(len(names)), key=names.__getitem__):
+        for index in name_order(names).tolist():
             if found[index] < 0:
                 found[index] = loose.pop(names[index].replace(" ", "_"), -1)
     return np.array(found, dtype=np.int64)

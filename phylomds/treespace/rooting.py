@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phylomds.data.arrays import Floats
-from phylomds.data.names import find_all_names
-from phylomds.data.tree import Tree
+from phylomds.data.names import find_all_names, name_order
+from phylomds.data.tree import Tree, trivial_tree
 from phylomds.errors import DataError
 from phylomds.runtime.messages import some
 
@@ -33,12 +32,12 @@ def root_at_midpoint(tree: Tree) -> Tree:
         raise DataError("midpoint rooting needs branch lengths, and the tree lacks them")
     tree = tree.unrooted()
     if len(tree) < 3:
-        return Tree(tree.names, tree.parents, _evened(tree.lengths))
+        return trivial_tree(tree.names, tree.lengths[:-1].sum())
     lengths = np.maximum(tree.lengths, 0)
     depths = tree.depths(lengths)
     # The deepest leaf is one end of a longest path, whose middle is on its way to the root.
-    by_name = sorted(range(len(tree)), key=tree.names.__getitem__)
-    way_up = [by_name[int(depths[by_name].argmax())]]
+    by_name = name_order(tree.names)
+    way_up = [int(by_name[depths[by_name].argmax()])]
     while tree.parents[way_up[-1]] != tree.root:
         way_up.append(int(tree.parents[way_up[-1]]))
     signs = np.ones(len(lengths))
@@ -47,10 +46,6 @@ def root_at_midpoint(tree: Tree) -> Tree:
     half = from_end[: len(tree)].max() / 2
     node = next((n for n in way_up if from_end[tree.parents[n]] >= half), way_up[-1])
     return _rooted_above(tree, node, float(np.clip(half - from_end[node], 0, lengths[node])))
-
-
-def _evened(lengths: Floats) -> Floats:
-    return np.append(np.full(len(lengths) - 1, lengths[:-1].sum() / 2), np.nan)
 
 
 def _rooted_above(tree: Tree, node: int, height: float) -> Tree:
