@@ -7,7 +7,18 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import MISSING, timed
 
-SECTIONS = ("accuracy", "real", "speed", "unaligned", "files", "treespace", "steiner", "study")
+SECTIONS = (
+    "accuracy",
+    "real",
+    "speed",
+    "unaligned",
+    "files",
+    "treespace",
+    "steiner",
+    "study",
+    "bayes",
+    "calibration",
+)
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
     sys.exit(f"no such benchmark: {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")

@@ -3,15 +3,16 @@
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.alignment.scoring import Scoring
 from phylomds.data.coordinates import Coordinates
-from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.substitution import substitution_model
 from phylomds.data.tree import Tree
 from phylomds.distances.matrix import distance_matrix
 from phylomds.errors import DataError, OptionError
+from phylomds.formats.checkpoint import CheckpointFile
 from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
-from phylomds.formats.matrix import read_matrix, write_matrix
+from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matrix
 from phylomds.formats.newick import format_newick, parse_newick
 from phylomds.formats.pairs import write_pairs
 from phylomds.formats.sequences import read_sequences, write_sequences
@@ -20,6 +21,9 @@ from phylomds.joining.neighbour import neighbour_joining
 from phylomds.joining.upgma import upgma
 from phylomds.pipeline import Settings, run
 from phylomds.runtime.threads import use_threads
+from phylomds.sampling.chains import Schedule
+from phylomds.scaling.bayesian.posterior import Posterior
+from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 from phylomds.scaling.classical import Embedding, classical_mds
 from phylomds.simulation.sequences import evolve
 from phylomds.simulation.trees import random_tree
@@ -33,6 +37,8 @@ from phylomds.treespace.rooting import root_at_midpoint, root_on_outgroup
 
 __all__ = [
     "AlignedPairs",
+    "Bayes",
+    "CheckpointFile",
     "Coordinates",
     "DataError",
     "DistanceMatrix",
@@ -40,7 +46,10 @@ __all__ = [
     "FrechetMean",
     "Network",
     "OptionError",
+    "PartialMatrix",
+    "Posterior",
     "PrincipalGeodesic",
+    "Schedule",
     "Scoring",
     "Search",
     "Sequences",
@@ -48,6 +57,7 @@ __all__ = [
     "Tree",
     "align_pairs",
     "align_to_reference",
+    "bayesian_mds",
     "classical_mds",
     "compare_all",
     "compare_trees",
@@ -62,6 +72,7 @@ __all__ = [
     "random_tree",
     "read_coordinates",
     "read_matrix",
+    "read_partial_matrix",
     "read_point_sets",
     "read_sequences",
     "read_tree",

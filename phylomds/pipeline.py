@@ -15,12 +15,20 @@ from phylomds.distances.matrix import Gamma, Gaps, distance_matrix
 from phylomds.errors import OptionError
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
+from phylomds.sampling.chains import Checkpoint
+from phylomds.scaling.bayesian.posterior import Posterior
+from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 from phylomds.scaling.classical import Dims, Embedding, classical_mds
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.steiner.refit import refit
-from phylomds.steiner.solve import Network, Search, steiner_network
+from phylomds.steiner.solve import Network, Search, steiner_network, steiner_networks
+from phylomds.treespace.consensus import consensus
 
-StageResult = Sequences | DistanceMatrix | Embedding | Network | Tree
+StageResult = Sequences | DistanceMatrix | Embedding | Posterior | Network | Tree
+OnStage = Callable[[str, StageResult], None]
+
+_DRAWS = 200
+_MOST_BAYESIAN_DIMS = 100
 
 
 @dataclass(frozen=True)
@@ -28,7 +36,7 @@ class Settings:
     """The options of the stages.
 
     `align` is None to align only sequences that need it. `embed` makes coordinates even if the
-    tree needs none.
+    tree needs none. With `bayes`, the tree is the consensus of the posterior's Steiner trees.
     """
 
     align: bool | None = None
@@ -43,16 +51,18 @@ class Settings:
     refit: bool = False
     embed: bool = False
     all_eigenvalues: bool = False
+    bayes: Bayes | None = None
+    checkpoint: Checkpoint | None = None
 
 
 def run(
     data: Sequences | AlignedPairs | DistanceMatrix,
     settings: Settings | None = None,
-    on_stage: Callable[[str, StageResult], None] = lambda stage, result: None,
+    on_stage: OnStage = lambda stage, result: None,
 ) -> Tree:
     """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
     settings = settings or Settings()
-    objective = settings.search.objective_for(settings.transform)
+    settings.search.objective_for(settings.transform)
     if not isinstance(data, Sequences) and _asks_to_align(settings):
         raise OptionError("the options for aligning need sequences, and the input is past that")
     if not isinstance(data, DistanceMatrix):
@@ -67,7 +77,12 @@ def run(
     else:
         matrix = data
     on_stage("distance", matrix)
+    build = _bayesian_tree if settings.bayes else _classical_tree
+    return build(matrix, settings, on_stage)
 
+
+def _classical_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage) -> Tree:
+    objective = settings.search.objective_for(settings.transform)
     # With every axis kept, the squared distances between the points are the matrix itself.
     lossless = (settings.transform, settings.dims, objective) == ("sqrt", "all", "brownian")
     if settings.embed or not lossless:
@@ -87,6 +102,20 @@ def run(
     if settings.refit:
         tree = refit(tree, matrix)
         on_stage("refit", tree)
+    return tree
+
+
+def _bayesian_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage) -> Tree:
+    dims = settings.dims
+    if dims == "all":
+        # Fewer axes lose splits. More leave too few residuals to tell the noise from.
+        anchors = min(len(matrix), (settings.bayes and settings.bayes.landmarks) or len(matrix))
+        dims = max(1, min(anchors // 2 + 2, anchors - 2, _MOST_BAYESIAN_DIMS))
+    posterior = bayesian_mds(matrix, settings.transform, dims, settings.bayes, settings.checkpoint)
+    on_stage("bmds", posterior)
+    trees = [each.tree for each in steiner_networks(posterior.draws(_DRAWS), settings.search)]
+    tree = consensus([refit(each, matrix) for each in trees] if settings.refit else trees, "greedy")
+    on_stage("steiner", tree)
     return tree
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import use_threads
@@ -91,6 +92,15 @@ def one_of(*values: str) -> click.Choice[str]:
 def together(*decorators: Decorator) -> Decorator:
     """Several options as one decorator."""
     return lambda callback: functools.reduce(lambda f, add: add(f), decorators[::-1], callback)
+
+
+def refuse_unless(condition: object, flag: str, *names: str) -> None:
+    """Refuse options that were given, but would do nothing without `flag`."""
+    ctx = click.get_current_context()
+    for param in ctx.command.params:
+        is_given = ctx.get_parameter_source(param.name or "") is ParameterSource.COMMANDLINE
+        if param.name in names and is_given and not condition:
+            raise click.UsageError(f"{param.opts[-1]} needs {flag}.", ctx)
 
 
 def piped_input() -> str:

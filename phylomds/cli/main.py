@@ -17,6 +17,7 @@ COMMANDS = (
     "align",
     "distance",
     "mds",
+    "bmds",
     "steiner",
     "nj",
     "upgma",

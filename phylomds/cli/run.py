@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import OUTPUT, output_option, source_argument, subcommand
+from phylomds.cli.common import OUTPUT, output_option, refuse_unless, source_argument, subcommand
+from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
     SCORING,
     SEARCH,
@@ -26,6 +27,9 @@ from phylomds.cli.tree_options import root_options, rooter
 @mds_options
 @steiner_options
 @click.option("--refit", is_flag=True, help="Refit the lengths to the distances, by least squares.")
+@click.option("--bayes", is_flag=True, help="Scale by `bmds`, which gives the tree supports.")
+@landmarks_option
+@schedule_options()
 @root_options
 @click.option(
     "--keep",
@@ -67,6 +71,7 @@ def command(
     from phylomds.formats.inputs import read_reference, reading_input
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.pipeline import Settings, StageResult, run
+    from phylomds.scaling.bayesian.solve import Bayes
     from phylomds.steiner.solve import Search
 
     files = StageFiles(source, keep, eigenvalues, points)
@@ -75,6 +80,10 @@ def command(
         files.save(result)
         record.finished(stage)
 
+    is_bayesian, landmarks = options.pop("bayes"), options.pop("landmarks")
+    refuse_unless(is_bayesian, "--bayes", "landmarks", "checkpoint", *SCHEDULE)
+    refuse_unless(not is_bayesian, "classical scaling, not --bayes", "eigenvalues", "points")
+    schedule, checkpoint = take_schedule(options, options["seed"])
     with Report(report) as record:
         search = {name: options.pop(name) for name in SEARCH}
         settings = Settings(
@@ -82,6 +91,8 @@ def command(
             search=Search(start=read_tree(start) if start else None, **search),
             embed=bool(keep or eigenvalues or points),
             all_eigenvalues=bool(eigenvalues),
+            bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,
+            checkpoint=checkpoint,
             **options,
         )
         with reading_input(source, alphabet) as data:

@@ -11,6 +11,7 @@ from phylomds.formats.matrix import write_matrix
 from phylomds.formats.sequences import write_sequences
 from phylomds.formats.trees import write_trees
 from phylomds.pipeline import StageResult
+from phylomds.scaling.bayesian.posterior import Posterior
 from phylomds.scaling.classical import Embedding
 from phylomds.steiner.solve import Network
 
@@ -33,6 +34,8 @@ class StageFiles:
                     write_eigenvalues(target, result.eigenvalues)
                 if path := self._kept("coordinates.csv"):
                     write_coordinates(path, result.coordinates)
+            case Posterior() if path := self._kept("coordinates.csv"):
+                write_coordinates(path, result.mean())
             case Network() if self.points:
                 write_coordinates(self.points, result.steiner_points())
             case Tree() if path := self._kept("tree.nwk"):

@@ -6,6 +6,7 @@ from phylomds.cli.common import (
     INPUT,
     OUTPUT,
     POSITIVE,
+    Decorator,
     Number,
     WordOr,
     one_of,
@@ -58,13 +59,18 @@ distance_options = together(
     alphabet_option,
 )
 
-mds_options = together(
-    click.option(
+
+def transform_option(default: str) -> Decorator:
+    return click.option(
         "--transform",
         type=one_of("sqrt", "none"),
-        default="sqrt",
+        default=default,
         help="Embed the square roots of the distances, or the distances themselves.",
-    ),
+    )
+
+
+mds_options = together(
+    transform_option("sqrt"),
     click.option(
         "--dims",
         type=WordOr(click.IntRange(1), "auto", "all"),

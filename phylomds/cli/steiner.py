@@ -37,14 +37,14 @@ def command(
     from phylomds.formats.streams import about, write
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.steiner.refit import refit
-    from phylomds.steiner.solve import Search, steiner_network
+    from phylomds.steiner.solve import Search, steiner_networks
 
     search = Search(start=read_tree(start) if start else None, **options)
     point_sets, matrix = read_point_sets(source), read_matrix(distances) if distances else None
     with about(source):
         if matrix:
             find_all_names(point_sets[0].names, matrix.names, "the matrix")
-        networks = [steiner_network(each, search) for each in point_sets]
+        networks = steiner_networks(point_sets, search)
         trees = [refit(each.tree, matrix) if matrix else each.tree for each in networks]
     if points:
         inner_points = (network.steiner_points() for network in networks)

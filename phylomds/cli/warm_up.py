@@ -16,6 +16,7 @@ def warm_up() -> None:
         _measure_distances(Path(folder) / "scratch")
         _compare_trees()
         _shorten_networks()
+        _sample_points()
 
 
 def _build_trees(scratch: Path) -> None:
@@ -52,6 +53,13 @@ def _compare_trees() -> None:
     phylomds.compare_all(list(pair), "spr")
     phylomds.with_supports(trees[0], trees, transfer=True)
     phylomds.principal_geodesic(trees)
+
+
+def _sample_points() -> None:
+    matrix = phylomds.distance_matrix(phylomds.evolve(phylomds.random_tree(4), 100))
+    brief = phylomds.Bayes("hmc", phylomds.Schedule(1, 0, 20, 20), noise_prior=(1, 1))
+    for bayes in (brief, replace(brief, sampler="pmmh")):
+        phylomds.bayesian_mds(matrix, dims=1, bayes=bayes)
 
 
 def _shorten_networks() -> None:

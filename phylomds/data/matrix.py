@@ -48,6 +48,30 @@ class DistanceMatrix:
         return len(self.names)
 
 
+@dataclass(frozen=True, eq=False)
+class PartialMatrix:
+    """Like a DistanceMatrix, but with NaN for the distances that are not known."""
+
+    names: Names
+    values: Floats
+
+    @classmethod
+    def from_array(cls, names: Iterable[str], values: ArrayLike) -> "PartialMatrix":
+        """NaN and -1 mean unknown. What is given one way round only holds both ways."""
+        square = np.array(values, dtype=np.float64)
+        square[square == -1] = np.nan
+        if square.shape == square.T.shape:
+            square = np.where(np.isnan(square), square.T, square)
+        unknown = np.isnan(square)
+        matrix = DistanceMatrix.from_array(names, np.where(unknown, 0, square), copy=False)
+        np.fill_diagonal(unknown, False)
+        matrix.values[unknown] = np.nan
+        return cls(matrix.names, matrix.values)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
 def empty_square(size: int) -> Floats:
     """Room for a matrix, if the job has the memory for it."""
     require_memory(8.0 * size * size, f"a matrix of {size:,} taxa")
@@ -91,6 +115,7 @@ def _check_and_symmetrise(names: Names, square: Floats) -> None:
         raise DataError(
             f'the distance from "{names[row]}" to "{names[column]}" is {shown};'
             " supply a distance of 0 or more, or leave one of the two out"
+            " (only `bmds --allow-missing` can do without it)"
         )
     require_sane_scale(largest, "distances")
     if abs(diagonal[row := np.argmax(abs(diagonal))]) > tolerance:

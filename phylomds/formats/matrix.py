@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from phylomds.data.matrix import DistanceMatrix, largest_value
+from phylomds.data.arrays import Floats
+from phylomds.data.matrix import DistanceMatrix, PartialMatrix, largest_value
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
 from phylomds.errors import DataError
 from phylomds.formats.matrix_table import parse_matrix_table
@@ -24,7 +25,17 @@ def read_matrix(source: Location) -> DistanceMatrix:
         return parse_matrix(text)
 
 
+def read_partial_matrix(source: Location) -> PartialMatrix:
+    """A matrix in which cells may be empty, NA, NaN or -1."""
+    with reading(source) as text:
+        return PartialMatrix.from_array(*_parse_cells(text))
+
+
 def parse_matrix(text: Text) -> DistanceMatrix:
+    return DistanceMatrix.from_array(*_parse_cells(text), copy=False)
+
+
+def _parse_cells(text: Text) -> tuple[list[str], Floats]:
     if sequence_format(text):
         raise DataError("these are sequences, not a matrix; run `phylomds distance` on them first")
     return parse_phylip_matrix(text) if is_phylip_matrix(text) else parse_matrix_table(Table(text))
@@ -53,11 +64,15 @@ def _format_pairs(matrix: DistanceMatrix) -> Iterator[str | memoryview]:
     yield "\t".join(["a", "b", "distance", "sites"][: 2 + len(columns)]) + "\n"
 
     def format_row(row: int) -> memoryview:
-        firsts = f"{labels[row]}\t" + f"\n{labels[row]}\t".join(labels[row + 1 :])
         values = np.column_stack([column[row, row + 1 :] for column in columns])
-        return format_block(firsts, values, decimals, "\t")
+        return format_block(pair_labels(labels, row), values, decimals, "\t")
 
     yield from parallel_map(format_row, range(len(matrix) - 1))
+
+
+def pair_labels(labels: list[str], row: int) -> str:
+    """The first two cells of the pairs of one taxon with each later one, a pair per line."""
+    return f"{labels[row]}\t" + f"\n{labels[row]}\t".join(labels[row + 1 :])
 
 
 def _decimals(matrix: DistanceMatrix) -> int:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.matrix import DistanceMatrix, empty_square
+from phylomds.data.matrix import empty_square
 from phylomds.data.names import checked_names, find_all_names
 from phylomds.errors import DataError
 from phylomds.formats.table import Block, Table
@@ -19,14 +19,14 @@ _WIDEST_LONG_FORM = 8
 _SLOTS = 1 << 21
 
 
-def parse_matrix_table(table: Table) -> DistanceMatrix:
+def parse_matrix_table(table: Table) -> tuple[list[str], Floats]:
     first = _first_of_pair(table)
     names, square = _by_rows(table) if first is None else _long_form(table, first)
     # What is given one way round only holds both ways.
     for rows in blocks(len(square), 256):
         if np.isnan(square[rows].sum()):
             np.copyto(square[rows], square[:, rows].T, where=np.isnan(square[rows]))
-    return DistanceMatrix.from_array(names, square, copy=False)
+    return names, square
 
 
 def _first_of_pair(table: Table) -> int | None:

@@ -11,7 +11,7 @@ from phylomds.runtime.jit import inlined, kernel, subroutine
 from phylomds.runtime.threads import blocks, parallel_map
 
 BLANK, TAB, NEWLINE, QUOTE, COMMA = b' \t\n",'
-_PLUS, _MINUS, _POINT, _ZERO, _E = b"+-.0e"
+_PLUS, _MINUS, _POINT, _ZERO, _E, _N, _A = b"+-.0eNA"
 _POWERS = np.array([float(f"1e{power}") for power in range(309)])
 _FOUR_DIGITS = (np.arange(10000)[:, None] // [1000, 100, 10, 1] % 10 + _ZERO).astype(np.uint8)
 
@@ -136,7 +136,7 @@ def format_block(
     """`format_rows` in one piece, for labels that are joined by newlines."""
     values, prefixes = np.ascontiguousarray(values), as_bytes(labels + "\n")
     counts = np.full(len(values), values.shape[1]) if widths is None else widths
-    largest = max(values.max(initial=1.0), -values.min(initial=0.0))
+    largest = max(np.nanmax(values, initial=1.0), -np.nanmin(values, initial=0.0))
     width = len(f" -{largest:.0f}0.") + max(0, *decimals)
     text = np.empty(len(prefixes) + width * values.size, dtype=np.uint8)
     end = _format_block(prefixes, values, counts, np.array(decimals), ord(separator), text)
@@ -182,7 +182,10 @@ def _put_digits(text: Bytes, start: int, number: np.uint64, width: int) -> int:
 
 @inlined
 def _put_number(text: Bytes, end: int, value: float, decimals: int) -> int:
-    """Write a number of at most 18 digits, and return where it ends."""
+    """Write a number of at most 18 digits, or NA, and return where it ends."""
+    if np.isnan(value):
+        text[end], text[end + 1] = _N, _A
+        return end + 2
     size = abs(value)
     scaled = np.rint(size * _POWERS[decimals] if decimals >= 0 else size / _POWERS[-decimals])
     if value < 0 and scaled:

@@ -7,7 +7,7 @@ from itertools import chain, dropwhile, islice
 import numpy as np
 
 from phylomds.data.arrays import Floats
-from phylomds.data.matrix import DistanceMatrix, empty_square, mirror_lower
+from phylomds.data.matrix import empty_square, mirror_lower
 from phylomds.errors import DataError
 from phylomds.formats.numbers import BLANK, NUMBER, check_decimal_marks, parse_numbers
 from phylomds.formats.streams import Text
@@ -42,7 +42,7 @@ def is_phylip_matrix(text: Text) -> bool:
     return False
 
 
-def parse_phylip_matrix(text: Text) -> DistanceMatrix:
+def parse_phylip_matrix(text: Text) -> tuple[list[str], Floats]:
     lines = dropwhile(lambda line: not _COUNT.fullmatch(line[1]), text.lines())
     size = int(next(lines)[1].split()[0])
     square, rows = empty_square(size), _unwrapped(lines)
@@ -67,7 +67,7 @@ def parse_phylip_matrix(text: Text) -> DistanceMatrix:
         mirror_lower(square.T)
     elif shape is not _SQUARE:
         mirror_lower(square)
-    return DistanceMatrix.from_array((name for name, _ in parsed), square, copy=False)
+    return [name for name, _ in parsed], square
 
 
 def _unwrapped(lines: Iterable[Row]) -> Iterator[Row]:

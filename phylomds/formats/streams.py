@@ -129,7 +129,7 @@ def writing(target: Location) -> Iterator[IO[bytes]]:
         return
     compression = _COMPRESSION.get(Path(target).suffix.lower())
     try:
-        with _replacing(Path(target)) as raw:
+        with replacing(target) as raw:
             if compression:
                 with xopen(raw, "wb", format=compression, threads=0) as packed:
                     yield packed
@@ -142,7 +142,9 @@ def writing(target: Location) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(target: Location) -> Iterator[IO[bytes]]:
+    """A stream of plain bytes to a file that appears whole or not at all."""
+    path = Path(target)
     is_descriptor = path.absolute().parent.resolve().name == "fd" or path.parent == Path("/dev")
     if path.exists() and (is_descriptor or not path.is_file()):
         # Pipes, devices and the shell's redirections cannot be replaced, only added to.

@@ -2,8 +2,11 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 log = logging.getLogger("phylomds")
 
@@ -44,3 +47,11 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
 
     with tqdm(desc=what, total=total, delay=1, leave=False, unit="", unit_scale=True) as bar:
         yield bar.update
+
+
+def tracked(what: str, total: int, items: Iterable[Item]) -> Iterator[Item]:
+    """The items, each of which advances a bar."""
+    with progress(what, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

@@ -1,6 +1,7 @@
 """Explicit vectors for kernels, where the compiler's own vectoriser cannot be relied on.
 
-LLVM maps them to whatever the CPU has. `+`, `-` and `&` work lane by lane, and integers wrap.
+LLVM maps them to whatever the CPU has. Arithmetic works lane by lane, with a plain number
+standing for itself in every lane; integers wrap, and a product and a sum of floats may be fused.
 A comparison gives a mask: one bit per lane, in a 64-bit word. Nothing checks bounds.
 """
 
@@ -13,8 +14,11 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
+
+#: A vector, in annotations.
+Vector = Any
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -66,21 +70,33 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.none(array, types.intp, vector), generate
 
 
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+
+
 @_operation
 def splat(_: Any, like: Any, value: Any) -> Any:
     """A vector of the same kind as `like`, with `value` in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(args[0], args[1], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), like.lanes)(None))
+        return _spread(builder, args[1], like.lanes)
 
     return like(like, like.dtype), generate
+
+
+def _is_float(vector: _Vector) -> bool:
+    return isinstance(vector.dtype, types.Float)
+
+
+def _compare(builder: Any, vector: _Vector, symbol: str, args: Any) -> Any:
+    return (builder.fcmp_ordered if _is_float(vector) else builder.icmp_signed)(symbol, *args)
 
 
 def _extreme(symbol: str) -> Callable[..., Any]:
     def choose(_: Any, one: Any, other: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.select(builder.icmp_signed(symbol, *args), *args)
+            return builder.select(_compare(builder, one, symbol, args), *args)
 
         return one(one, one), generate
 
@@ -90,16 +106,41 @@ def _extreme(symbol: str) -> Callable[..., Any]:
 maximum, minimum = _extreme(">"), _extreme("<")
 
 
+def _call(builder: Any, name: str, vector: _Vector, result: Any, args: Any, **flags: Any) -> Any:
+    """One of LLVM's intrinsics, in its form for this kind of vector."""
+    name = f"llvm.{name}.v{vector.lanes}{'f' if _is_float(vector) else 'i'}{vector.dtype.bitwidth}"
+    kind = ir.FunctionType(result, [argument.type for argument in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
+
+
 @_operation
 def least(_: Any, vector: Any) -> Any:
     """The smallest lane of a vector of integers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = f"llvm.vector.reduce.smin.v{vector.lanes}i{vector.dtype.bitwidth}"
-        kind = ir.FunctionType(args[0].type.element, [args[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+        return _call(builder, "vector.reduce.smin", vector, args[0].type.element, args)
 
     return vector.dtype(vector), generate
+
+
+@_operation
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes of a vector of floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = args[0].type.element
+        terms = [lane(0), args[0]]
+        return _call(builder, "vector.reduce.fadd", vector, lane, terms, fastmath=("reassoc",))
+
+    return vector.dtype(vector), generate
+
+
+@_operation
+def square_root(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "sqrt", vector, args[0].type, args)
+
+    return vector(vector), generate
 
 
 @_operation
@@ -113,7 +154,8 @@ def shifted(_: Any, earlier: Any, vector: Any) -> Any:
 def _comparison(symbol: str) -> Callable[..., Any]:
     def compare(_: Any, one: Any, other: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.bitcast(builder.icmp_signed(symbol, *args), ir.IntType(64))
+            bits = builder.bitcast(_compare(builder, one, symbol, args), ir.IntType(one.lanes))
+            return builder.zext(bits, ir.IntType(64))
 
         return types.uint64(one, one), generate
 
@@ -128,24 +170,37 @@ def select(_: Any, mask: Any, one: Any, other: Any) -> Any:
     """Lanes of `one` where the mask has a bit, and of `other` elsewhere."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), 64))
-        return builder.select(bits, args[1], args[2])
+        bits = builder.trunc(args[0], ir.IntType(one.lanes))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), one.lanes))
+        return builder.select(flags, args[1], args[2])
 
     return one(types.uint64, one, one), generate
 
 
-def _define_arithmetic(operation: Callable[[Any, Any], Any]) -> None:
-    @_operation
-    def apply(_: Any, one: Any, other: Any) -> Any:
-        name = ("f" if isinstance(one.dtype, types.Float) else "") + operation.__name__
-        return one(one, one), lambda context, builder, _, args: getattr(builder, name)(*args)
+def _define_arithmetic(instruction: str, *operations: Callable[[Any, Any], Any]) -> None:
+    def result_type(one: Any, other: Any) -> Any:
+        return next((each for each in (one, other) if isinstance(each, _Vector)), None)
 
-    def for_vectors(one, other):  # type: ignore[no-untyped-def]  # numba compares the signatures
-        return (lambda one, other: apply(one, other)) if isinstance(one, _Vector) else None
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = signature.return_type
+        operands = [
+            value
+            if kind == vector
+            else _spread(builder, context.cast(builder, value, kind, vector.dtype), vector.lanes)
+            for value, kind in zip(args, signature.args)
+        ]
+        if _is_float(vector):
+            return getattr(builder, f"f{instruction}")(*operands, flags=("contract",))
+        return getattr(builder, instruction)(*operands)
 
-    overload(operation, inline="always")(for_vectors)
+    for operation in operations:
+        type_callable(operation)(lambda _: result_type)
+        for kinds in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
+            lower_builtin(operation, *kinds)(generate)
 
 
-_define_arithmetic(operator.add)
-_define_arithmetic(operator.sub)
-_define_arithmetic(operator.and_)
+_define_arithmetic("add", operator.add, operator.iadd)
+_define_arithmetic("sub", operator.sub, operator.isub)
+_define_arithmetic("mul", operator.mul, operator.imul)
+_define_arithmetic("div", operator.truediv)
+_define_arithmetic("and_", operator.and_)

@@ -1,12 +1,15 @@
 """The Steiner stage: from coordinates to a tree."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates, Transform
 from phylomds.data.tree import Tree
 from phylomds.errors import OptionError
+from phylomds.runtime.messages import tracked
 from phylomds.steiner.balance import node_positions
 from phylomds.steiner.brownian import brownian_tree
 
@@ -71,6 +74,12 @@ def steiner_network(coordinates: Coordinates, search: Search | None = None) -> N
     options = search.start, search.exact, search.time_limit, search.seed
     tree, positions, lower_bound = shortest_tree(terminals, *options)
     return Network(tree, terminals, lower_bound, positions)
+
+
+def steiner_networks(point_sets: Sequence[Coordinates], search: Search) -> list[Network]:
+    """A network for each draw of a posterior."""
+    solve = partial(steiner_network, search=search)
+    return list(tracked("draws", len(point_sets), map(solve, point_sets)))
 
 
 def steiner_tree(coordinates: Coordinates, search: Search | None = None) -> Tree:

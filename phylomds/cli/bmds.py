@@ -1,0 +1,108 @@
+from typing import Any
+
+import click
+
+from phylomds.cli.common import (
+    OUTPUT,
+    POSITIVE,
+    ListOf,
+    WordOr,
+    one_of,
+    seed_option,
+    source_argument,
+    subcommand,
+)
+from phylomds.cli.sampler_options import (
+    landmarks_option,
+    schedule_options,
+    take_schedule,
+    trace_option,
+)
+from phylomds.cli.stage_options import transform_option
+
+
+@subcommand
+@source_argument("MATRIX")
+@transform_option("none")
+@click.option(
+    "--dims",
+    type=WordOr(click.IntRange(1), "auto"),
+    default="auto",
+    help="Axes; auto chooses by MDSIC.",
+)
+@landmarks_option
+@click.option("--allow-missing", is_flag=True, help="Accept unknown distances, and predict them.")
+@click.option(
+    "--noise-prior",
+    type=ListOf(POSITIVE),
+    metavar="SHAPE,SCALE",
+    help="Inverse gamma prior on the noise variance.  [default: scaled to the data]",
+)
+@click.option(
+    "--axis-prior",
+    type=ListOf(POSITIVE),
+    metavar="SHAPE,SCALE",
+    help="The same, on the variance along each axis.",
+)
+@click.option(
+    "--sampler",
+    type=one_of("hmc", "pmmh"),
+    default="hmc",
+    help="Hamiltonian Monte Carlo, or Zhang's particle sampler for a few points.",
+)
+@click.option("--particles", type=click.IntRange(2), metavar="N", help="For pmmh.  [default: 2000]")
+@click.option("--step-size", type=POSITIVE, help="Of pmmh's proposals.  [default: tuned]")
+@schedule_options()
+@seed_option
+@click.option("--draws", type=OUTPUT, metavar="FILE", help="Write draws of the points (CSV).")
+@click.option("--draw-count", type=click.IntRange(1), default=200, metavar="N", help="How many.")
+@click.option(
+    "--intervals", type=OUTPUT, metavar="FILE", help="Write each distance's 95% interval (TSV)."
+)
+@trace_option
+@click.option(
+    "-o",
+    "--output",
+    type=OUTPUT,
+    metavar="FILE",
+    help="Write the mean here.  [default: stdout, unless another output takes it]",
+)
+def command(
+    source: str,
+    transform: Any,
+    dims: Any,
+    allow_missing: bool,
+    seed: int,
+    draws: str | None,
+    draw_count: int,
+    intervals: str | None,
+    trace: str | None,
+    output: str | None,
+    **options: Any,
+) -> None:
+    """Turn distances into coordinates with uncertainty, by Bayesian scaling.
+
+    Writes the posterior mean of the points.
+
+    Example: phylomds bmds examples/mammals.phy --transform sqrt --dims 8 --draws - |
+    phylomds steiner | phylomds consensus
+    """
+    from phylomds.formats.coordinates import format_coordinates, write_coordinates
+    from phylomds.formats.matrix import read_matrix, read_partial_matrix
+    from phylomds.formats.posterior import write_intervals, write_trace
+    from phylomds.formats.streams import about, write
+    from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
+
+    schedule, checkpoint = take_schedule(options, seed)
+    bayes = Bayes(schedule=schedule, **options)
+    matrix = read_partial_matrix(source) if allow_missing else read_matrix(source)
+    with about(source):
+        posterior = bayesian_mds(matrix, transform, dims, bayes, checkpoint)
+    if output or "-" not in (draws, intervals, trace):
+        write_coordinates(output or "-", posterior.mean())
+    if trace:
+        write_trace(trace, posterior.trace)
+    if draws:
+        write(draws, format_coordinates(posterior.draws(draw_count), draws=True))
+    if intervals:
+        write_intervals(intervals, posterior, matrix)

@@ -1,0 +1,45 @@
+"""The options of the commands that run Markov chains."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phylomds.cli.common import OUTPUT, Decorator, together
+
+if TYPE_CHECKING:
+    from phylomds.sampling.chains import Checkpoint, Schedule
+
+SCHEDULE = ("chains", "burn_in", "iterations", "max_iterations")
+
+
+def _count(name: str, least: int, default: int | None, help: str) -> Decorator:
+    return click.option(name, type=click.IntRange(least), default=default, metavar="N", help=help)
+
+
+def schedule_options(chains: int = 4, burn_in: int = 500, longest: int = 16_000) -> Decorator:
+    return together(
+        _count("--chains", 1, chains, "Independent chains."),
+        _count("--burn-in", 0, burn_in, "Iterations in which each chain tunes itself."),
+        _count("--iterations", 20, 1000, "Iterations of each chain after that, at least."),
+        _count("--max-iterations", 20, longest, "Sample on until converged, up to so many."),
+        click.option(
+            "--checkpoint", type=OUTPUT, metavar="FILE", help="Save progress, and resume from it."
+        ),
+    )
+
+
+trace_option = click.option(
+    "--trace", type=OUTPUT, metavar="FILE", help="Write the parameters of every draw (TSV)."
+)
+landmarks_option = _count("--landmarks", 3, None, "Use only the distances to so many random taxa.")
+
+
+def take_schedule(options: dict[str, Any], seed: int) -> "tuple[Schedule, Checkpoint | None]":
+    """Remove the options of `schedule_options` from a command's, and build their values."""
+    from phylomds.formats.checkpoint import CheckpointFile
+    from phylomds.sampling.chains import Schedule
+
+    if (path := options.pop("checkpoint")) == "-":
+        raise click.UsageError("--checkpoint needs a file.")
+    schedule = Schedule(**{name: options.pop(name) for name in SCHEDULE}, seed=seed)
+    return schedule, CheckpointFile(path) if path else None

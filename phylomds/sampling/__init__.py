@@ -1,0 +1,1 @@
+"""What every Markov chain sampler needs: running chains, and judging them."""

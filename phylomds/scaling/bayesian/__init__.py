@@ -1,0 +1,1 @@
+"""Bayesian multidimensional scaling (Oh and Raftery 2001)."""
