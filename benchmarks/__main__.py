@@ -18,6 +18,7 @@ SECTIONS = (
     "study",
     "bayes",
     "calibration",
+    "likelihood",
 )
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):

@@ -14,7 +14,7 @@ def ranks():
     heading("Uniformity of ranks, p", "sampler", "replicates", "noise", "variance", "distance")
     row("hmc, 5 points", 1000, *rank_uniformity("hmc", 1000, 5, 1000, bins=10))
     row("hmc, 8 points", 1000, *rank_uniformity("hmc", 1000, 8, 1000, bins=10))
-    row("pmmh, 4 points", 300, *rank_uniformity("pmmh", 300, 4, 1000, bins=10, particles=500))
+    row("pmmh, 4 points", 200, *rank_uniformity("pmmh", 200, 4, 800, bins=10))
 
 
 def coverage():

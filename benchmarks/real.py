@@ -1,16 +1,7 @@
 """The likelihood of each program's topology on real alignments."""
 
-import re
-from pathlib import Path
-
 from benchmarks import peers
-from benchmarks.harness import DATA, THREADS, has_data, heading, program, row, timed
-
-
-def log_likelihood(tree):
-    iqtree = program("iqtree2", "iqtree")
-    timed(f"{iqtree} -s a.fa -te {tree} -m GTR+G -nt {THREADS} -seed 1 -keep-ident -redo -pre iq")
-    return re.search(r"Log-likelihood of the tree: (\S+\.\d)", Path("iq.iqtree").read_text())[1]
+from benchmarks.harness import DATA, has_data, heading, program, row, timed
 
 
 def main():
@@ -24,4 +15,7 @@ def main():
             peers.fastme("a.phy", "t"),
             peers.fasttree("a.fa", "t"),
         )
-        row(name, *(command and timed(command) and log_likelihood("t") for command in builders))
+        row(
+            name,
+            *(command and timed(command) and f"{peers.rescored('t'):.1f}" for command in builders),
+        )

@@ -19,6 +19,8 @@ from phylomds.formats.sequences import read_sequences, write_sequences
 from phylomds.formats.trees import read_tree, read_trees, write_trees
 from phylomds.joining.neighbour import neighbour_joining
 from phylomds.joining.upgma import upgma
+from phylomds.likelihood.model import Model
+from phylomds.likelihood.refine import Refined, Refinement, refine
 from phylomds.pipeline import Settings, run
 from phylomds.runtime.threads import use_threads
 from phylomds.sampling.chains import Schedule
@@ -44,11 +46,14 @@ __all__ = [
     "DistanceMatrix",
     "Embedding",
     "FrechetMean",
+    "Model",
     "Network",
     "OptionError",
     "PartialMatrix",
     "Posterior",
     "PrincipalGeodesic",
+    "Refined",
+    "Refinement",
     "Schedule",
     "Scoring",
     "Search",
@@ -77,6 +82,7 @@ __all__ = [
     "read_sequences",
     "read_tree",
     "read_trees",
+    "refine",
     "refit",
     "root_at_midpoint",
     "root_on_outgroup",

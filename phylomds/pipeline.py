@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from phylomds.alignment.diagnosis import why_unaligned
+from phylomds.alignment.diagnosis import require_alignment, why_unaligned
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.alignment.scoring import Scoring
 from phylomds.data.coordinates import Transform
@@ -12,7 +12,8 @@ from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.tree import Tree
 from phylomds.distances.matrix import Gamma, Gaps, distance_matrix
-from phylomds.errors import OptionError
+from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.refine import Refined, Refinement, refine
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
 from phylomds.sampling.chains import Checkpoint
@@ -22,9 +23,9 @@ from phylomds.scaling.classical import Dims, Embedding, classical_mds
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.steiner.refit import refit
 from phylomds.steiner.solve import Network, Search, steiner_network, steiner_networks
-from phylomds.treespace.consensus import consensus
+from phylomds.treespace.consensus import consensus, with_supports
 
-StageResult = Sequences | DistanceMatrix | Embedding | Posterior | Network | Tree
+StageResult = Sequences | DistanceMatrix | Embedding | Posterior | Network | Refined | Tree
 OnStage = Callable[[str, StageResult], None]
 
 _DRAWS = 200
@@ -51,6 +52,7 @@ class Settings:
     refit: bool = False
     embed: bool = False
     all_eigenvalues: bool = False
+    refinement: Refinement | None = None
     bayes: Bayes | None = None
     checkpoint: Checkpoint | None = None
 
@@ -62,23 +64,43 @@ def run(
 ) -> Tree:
     """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
     settings = settings or Settings()
+    _check(data, settings)
+    if isinstance(data, Sequences):
+        data = _aligned(data, settings)
+        if settings.reference and isinstance(data, Sequences):
+            on_stage("align", data)
+    if isinstance(data, DistanceMatrix):
+        matrix = data
+    else:
+        matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
+    on_stage("distance", matrix)
+    sample = _bayesian_trees(matrix, settings, on_stage) if settings.bayes else []
+    tree = consensus(sample, "greedy") if sample else _classical_tree(matrix, settings, on_stage)
+    del matrix
+    if settings.refinement and isinstance(data, Sequences):
+        refined = refine(data, tree, settings.refinement)
+        on_stage("refine", refined)
+        tree = with_supports(refined.tree, sample) if sample else refined.tree
+    return tree
+
+
+def _check(data: Sequences | AlignedPairs | DistanceMatrix, settings: Settings) -> None:
+    """Refuse now what would fail after long work, or be ignored."""
     settings.search.objective_for(settings.transform)
+    if settings.bayes and settings.refinement and settings.refinement.support:
+        raise OptionError("--bayes and --support exclude one another")
     if not isinstance(data, Sequences) and _asks_to_align(settings):
         raise OptionError("the options for aligning need sequences, and the input is past that")
     if not isinstance(data, DistanceMatrix):
         require_memory(12.0 * len(data) ** 2, f"a tree of {len(data):,} taxa")
-        if isinstance(data, Sequences):
-            data = _aligned(data, settings)
-            if settings.reference and isinstance(data, Sequences):
-                on_stage("align", data)
-        matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
     elif settings.model or settings.gamma or settings.gaps != "pairwise":
         raise OptionError("--model, --gamma and --gaps need sequences, and the input is a matrix")
-    else:
-        matrix = data
-    on_stage("distance", matrix)
-    build = _bayesian_tree if settings.bayes else _classical_tree
-    return build(matrix, settings, on_stage)
+    if settings.refinement:
+        if not isinstance(data, Sequences) or (settings.align and not settings.reference):
+            raise DataError("--refine needs one alignment of all the sequences, or --reference")
+        settings.refinement.model.name_for(data.alphabet)
+        if not settings.reference and settings.align is None:
+            require_alignment(data, "--refine")
 
 
 def _classical_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage) -> Tree:
@@ -105,7 +127,7 @@ def _classical_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStag
     return tree
 
 
-def _bayesian_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage) -> Tree:
+def _bayesian_trees(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage) -> list[Tree]:
     dims = settings.dims
     if dims == "all":
         # Fewer axes lose splits. More leave too few residuals to tell the noise from.
@@ -114,9 +136,7 @@ def _bayesian_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage
     posterior = bayesian_mds(matrix, settings.transform, dims, settings.bayes, settings.checkpoint)
     on_stage("bmds", posterior)
     trees = [each.tree for each in steiner_networks(posterior.draws(_DRAWS), settings.search)]
-    tree = consensus([refit(each, matrix) for each in trees] if settings.refit else trees, "greedy")
-    on_stage("steiner", tree)
-    return tree
+    return [refit(each, matrix) for each in trees] if settings.refit else trees
 
 
 def _asks_to_align(settings: Settings) -> bool:

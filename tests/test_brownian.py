@@ -8,10 +8,11 @@ from scipy.optimize import minimize
 
 import phylomds
 from phylomds.data.names import name_order
+from phylomds.data.pieces import cut, rejoin
 from phylomds.data.surgery import edges_from_links, links_from_edges
 from phylomds.steiner.brownian_moves import improve
 from phylomds.steiner.grid import Grid
-from phylomds.steiner.pieces import Summaries, cut, rejoin
+from phylomds.steiner.summaries import Summaries, side_variances
 from tests.helpers import (
     SHAPES,
     additive,
@@ -86,12 +87,13 @@ def test_a_piece_has_the_cost_differences_of_the_whole_tree():
     q = grid.among(np.arange(len(grid)))
     links, lengths = links_of(phylomds.random_tree(len(grid), seed=3))
     pieces = cut(links, lengths * grid.scale, 12, np.random.default_rng(0))
-    summaries, names = Summaries(grid, pieces), matrix.names[: len(grid)]
+    variances = side_variances(links, lengths * grid.scale)
+    summaries, names = Summaries(grid, pieces, variances), matrix.names[: len(grid)]
     assert len(pieces) > 5
 
     def costs(piece):
         own = tree_of(names[: piece.tip_count], piece.links, piece.lengths).path_lengths()
-        own += (piece.variances[:, None] + piece.variances) * (1 - np.eye(len(own)))
+        own += np.add.outer(*[variances[piece.origins]] * 2) * (1 - np.eye(len(own)))
         whole = tree_of(names, *rejoin(pieces)).path_lengths()
         return np.array([dense_cost(own, summaries.q(piece)), dense_cost(whole, q)])
 

@@ -61,3 +61,12 @@ def _shifted(sequences: Sequences, window: slice) -> str | None:
 
 def _most_typical(letters: Bytes) -> int:
     return int(np.argmax([np.count_nonzero(letters == row) for row in letters]))
+
+
+def require_alignment(sequences: Sequences, purpose: str) -> None:
+    if reason := why_unaligned(sequences):
+        raise DataError(
+            f"{purpose} needs an alignment, and {reason}; align them with a program such as MAFFT,"
+            " or to one of them with --reference NAME (on `align` or `run`)"
+        )
+    sequences.site_count()

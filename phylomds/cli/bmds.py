@@ -13,6 +13,8 @@ from phylomds.cli.common import (
     subcommand,
 )
 from phylomds.cli.sampler_options import (
+    checkpoint_at,
+    checkpoint_option,
     landmarks_option,
     schedule_options,
     take_schedule,
@@ -53,6 +55,7 @@ from phylomds.cli.stage_options import transform_option
 @click.option("--particles", type=click.IntRange(2), metavar="N", help="For pmmh.  [default: 2000]")
 @click.option("--step-size", type=POSITIVE, help="Of pmmh's proposals.  [default: tuned]")
 @schedule_options()
+@checkpoint_option
 @seed_option
 @click.option("--draws", type=OUTPUT, metavar="FILE", help="Write draws of the points (CSV).")
 @click.option("--draw-count", type=click.IntRange(1), default=200, metavar="N", help="How many.")
@@ -72,6 +75,7 @@ def command(
     transform: Any,
     dims: Any,
     allow_missing: bool,
+    checkpoint: str | None,
     seed: int,
     draws: str | None,
     draw_count: int,
@@ -93,11 +97,10 @@ def command(
     from phylomds.formats.streams import about, write
     from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 
-    schedule, checkpoint = take_schedule(options, seed)
-    bayes = Bayes(schedule=schedule, **options)
+    bayes = Bayes(schedule=take_schedule(options, seed), **options)
     matrix = read_partial_matrix(source) if allow_missing else read_matrix(source)
     with about(source):
-        posterior = bayesian_mds(matrix, transform, dims, bayes, checkpoint)
+        posterior = bayesian_mds(matrix, transform, dims, bayes, checkpoint_at(checkpoint))
     if output or "-" not in (draws, intervals, trace):
         write_coordinates(output or "-", posterior.mean())
     if trace:

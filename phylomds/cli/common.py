@@ -123,6 +123,9 @@ def source_argument(metavar: str) -> Decorator:
 output_option = click.option(
     "-o", "--output", type=OUTPUT, default="-", metavar="FILE", help="Write here, not to stdout."
 )
+report_option = click.option(
+    "--report", type=OUTPUT, metavar="FILE", help="Write versions, options and timings (JSON)."
+)
 seed_option = click.option(
     "--seed", type=click.IntRange(0), default=1, metavar="N", help="Seed for random choices."
 )
@@ -164,7 +167,7 @@ def _refuse_shared_outputs(ctx: click.Context) -> None:
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         kind = "warning: " if record.levelno >= logging.WARNING else ""
-        return f"phylomds: {kind}{record.getMessage()}"
+        return ("" if hasattr(record, "bare") else f"phylomds: {kind}") + record.getMessage()
 
 
 def _is_new(message: str, said: set[str]) -> bool:
@@ -179,7 +182,7 @@ def _messages_on_stderr(quiet: bool) -> Iterator[None]:
     handler.setFormatter(_Formatter())
     # A warning that holds for every tree of a file is said once.
     said: set[str] = set()
-    handler.addFilter(lambda record: _is_new(record.getMessage(), said))
+    handler.addFilter(lambda record: hasattr(record, "bare") or _is_new(record.getMessage(), said))
     log.addHandler(handler)
     log.setLevel(logging.WARNING if quiet else logging.INFO)
     try:

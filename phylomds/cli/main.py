@@ -21,6 +21,7 @@ COMMANDS = (
     "steiner",
     "nj",
     "upgma",
+    "refine",
     "compare",
     "consensus",
     "mean",

@@ -1,12 +1,13 @@
 from typing import Any
 
 from phylomds.cli.common import output_option, source_argument, subcommand
-from phylomds.cli.stage_options import mds_options
+from phylomds.cli.stage_options import eigenvalues_option, mds_options
 
 
 @subcommand
 @source_argument("MATRIX")
 @mds_options
+@eigenvalues_option
 @output_option
 def command(source: str, eigenvalues: str | None, output: str, **options: Any) -> None:
     """Turn distances into coordinates, by classical scaling.

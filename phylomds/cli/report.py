@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 import time
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import click
 
@@ -12,6 +12,9 @@ from phylomds import __version__
 from phylomds.formats.streams import write
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import thread_count
+
+if TYPE_CHECKING:
+    from phylomds.likelihood.refine import Refined
 
 
 class Report(logging.Handler):
@@ -32,6 +35,14 @@ class Report(logging.Handler):
         """Charge a stage with the seconds since the last one."""
         before, self._last = self._last, time.perf_counter()
         self._timings[stage] = round(self._last - before, 6)
+
+    def add_likelihoods(self, results: "list[Refined]") -> None:
+        """The last tree's values stand at the top; if there are several, all follow."""
+        entries = [
+            {"log_likelihood": each.log_likelihood, "parameters": each.model.parameters()}
+            for each in results
+        ]
+        self.facts |= entries[-1] | ({"trees": entries} if len(entries) > 1 else {})
 
     def __enter__(self) -> Self:
         log.addHandler(self)

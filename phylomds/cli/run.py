@@ -4,55 +4,43 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import OUTPUT, output_option, refuse_unless, source_argument, subcommand
-from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
-from phylomds.cli.stage_options import (
-    SCORING,
-    SEARCH,
-    align_options,
-    distance_options,
-    mds_options,
-    steiner_options,
+from phylomds.cli.common import (
+    output_option,
+    refuse_unless,
+    report_option,
+    source_argument,
+    subcommand,
 )
-from phylomds.cli.tree_options import root_options, rooter
+from phylomds.cli.model_options import announce_likelihood
+from phylomds.cli.run_options import run_options, take_settings
+from phylomds.cli.sampler_options import checkpoint_at, checkpoint_option
+from phylomds.cli.stage_options import eigenvalues_option, points_option
+from phylomds.cli.tree_options import rooter
 
 
 @subcommand
 @source_argument("INPUT")
-@click.option(
-    "--align/--no-align", default=None, help="Whether to align first.  [default: if they need it]"
-)
-@align_options
-@distance_options
-@mds_options
-@steiner_options
-@click.option("--refit", is_flag=True, help="Refit the lengths to the distances, by least squares.")
-@click.option("--bayes", is_flag=True, help="Scale by `bmds`, which gives the tree supports.")
-@landmarks_option
-@schedule_options()
-@root_options
+@run_options
+@checkpoint_option
+@eigenvalues_option
+@points_option
 @click.option(
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Save every stage's file in this folder.",
 )
-@click.option(
-    "--report",
-    type=OUTPUT,
-    metavar="FILE",
-    help="Write the versions, options, timings and warnings (JSON).",
-)
+@report_option
 @output_option
 def command(
     source: str,
     alphabet: str | None,
     reference: str | None,
-    start: str | None,
     eigenvalues: str | None,
     points: str | None,
     midpoint: bool,
     outgroup: str | None,
+    checkpoint: str | None,
     keep: Path | None,
     report: str | None,
     output: str,
@@ -65,35 +53,28 @@ def command(
 
     Example: phylomds run examples/mammals.fasta
     """
-    from phylomds.alignment.scoring import Scoring
     from phylomds.cli.report import Report
     from phylomds.cli.stage_files import StageFiles
     from phylomds.formats.inputs import read_reference, reading_input
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.pipeline import Settings, StageResult, run
-    from phylomds.scaling.bayesian.solve import Bayes
-    from phylomds.steiner.solve import Search
+    from phylomds.formats.trees import write_trees
+    from phylomds.likelihood.refine import Refined
+    from phylomds.pipeline import StageResult, run
 
+    refuse_unless(not options["bayes"], "classical scaling, not --bayes", "eigenvalues", "points")
     files = StageFiles(source, keep, eigenvalues, points)
 
     def finished(stage: str, result: StageResult) -> None:
         files.save(result)
         record.finished(stage)
+        if isinstance(result, Refined):
+            record.add_likelihoods([result])
 
-    is_bayesian, landmarks = options.pop("bayes"), options.pop("landmarks")
-    refuse_unless(is_bayesian, "--bayes", "landmarks", "checkpoint", *SCHEDULE)
-    refuse_unless(not is_bayesian, "classical scaling, not --bayes", "eigenvalues", "points")
-    schedule, checkpoint = take_schedule(options, options["seed"])
     with Report(report) as record:
-        search = {name: options.pop(name) for name in SEARCH}
-        settings = Settings(
-            scoring=Scoring(**{name: options.pop(name) for name in SCORING}),
-            search=Search(start=read_tree(start) if start else None, **search),
+        settings = replace(
+            take_settings(options),
             embed=bool(keep or eigenvalues or points),
             all_eigenvalues=bool(eigenvalues),
-            bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,
-            checkpoint=checkpoint,
-            **options,
+            checkpoint=checkpoint_at(checkpoint),
         )
         with reading_input(source, alphabet) as data:
             record.finished("read")
@@ -104,3 +85,5 @@ def command(
         files.save(tree)
         write_trees(output, [tree])
         record.finished("write")
+    if settings.refinement:
+        announce_likelihood(record.facts["log_likelihood"])

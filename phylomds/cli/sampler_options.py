@@ -22,24 +22,28 @@ def schedule_options(chains: int = 4, burn_in: int = 500, longest: int = 16_000)
         _count("--burn-in", 0, burn_in, "Iterations in which each chain tunes itself."),
         _count("--iterations", 20, 1000, "Iterations of each chain after that, at least."),
         _count("--max-iterations", 20, longest, "Sample on until converged, up to so many."),
-        click.option(
-            "--checkpoint", type=OUTPUT, metavar="FILE", help="Save progress, and resume from it."
-        ),
     )
 
 
+checkpoint_option = click.option(
+    "--checkpoint", type=OUTPUT, metavar="FILE", help="Save progress, and resume from it."
+)
 trace_option = click.option(
     "--trace", type=OUTPUT, metavar="FILE", help="Write the parameters of every draw (TSV)."
 )
 landmarks_option = _count("--landmarks", 3, None, "Use only the distances to so many random taxa.")
 
 
-def take_schedule(options: dict[str, Any], seed: int) -> "tuple[Schedule, Checkpoint | None]":
+def take_schedule(options: dict[str, Any], seed: int) -> "Schedule":
     """Remove the options of `schedule_options` from a command's, and build their values."""
-    from phylomds.formats.checkpoint import CheckpointFile
     from phylomds.sampling.chains import Schedule
 
-    if (path := options.pop("checkpoint")) == "-":
+    return Schedule(**{name: options.pop(name) for name in SCHEDULE}, seed=seed)
+
+
+def checkpoint_at(path: str | None) -> "Checkpoint | None":
+    from phylomds.formats.checkpoint import CheckpointFile
+
+    if path == "-":
         raise click.UsageError("--checkpoint needs a file.")
-    schedule = Schedule(**{name: options.pop(name) for name in SCHEDULE}, seed=seed)
-    return schedule, CheckpointFile(path) if path else None
+    return CheckpointFile(path) if path else None

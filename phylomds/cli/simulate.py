@@ -5,14 +5,14 @@ import click
 from phylomds.cli.common import (
     INPUT,
     OUTPUT,
-    POSITIVE,
-    ListOf,
     Number,
     one_of,
     output_option,
+    refuse_unless,
     seed_option,
     subcommand,
 )
+from phylomds.cli.model_options import parameter_options
 
 _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 
@@ -35,10 +35,7 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
     default="jc69",
     help="Substitution model.",
 )
-@click.option("--kappa", type=POSITIVE, help="Transition/transversion rate ratio.  [default: 2]")
-@click.option("--frequencies", type=ListOf(POSITIVE), metavar="A,C,G,T", help="Base frequencies.")
-@click.option("--exchanges", type=ListOf(POSITIVE), metavar="AC,AG,AT,CG,CT,GT", help="GTR rates.")
-@click.option("--gamma", type=POSITIVE, metavar="ALPHA", help="Shape of the sites' gamma rates.")
+@parameter_options
 @click.option(
     "--indel-rate",
     type=Number(0, 1),
@@ -60,9 +57,7 @@ def command(tree: str | None, tree_out: str | None, seed: int, output: str, **op
     from phylomds.simulation.sequences import evolve
     from phylomds.simulation.trees import random_tree
 
-    source_of = click.get_current_context().get_parameter_source
-    if tree and any(source_of(x) is click.core.ParameterSource.COMMANDLINE for x in _TREE_OPTIONS):
-        raise click.UsageError("--tree excludes --taxa, --shape, --depth and --clock.")
+    refuse_unless(not tree, "a random tree, which --tree excludes", *_TREE_OPTIONS)
     model = substitution_model(
         options.pop("model").removesuffix("85"),
         **{name: options.pop(name) for name in ("kappa", "frequencies", "exchanges")},

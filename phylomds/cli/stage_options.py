@@ -77,7 +77,9 @@ mds_options = together(
         default="all",
         help="Axes to keep; auto takes the fewest that fit well.",
     ),
-    click.option("--eigenvalues", type=OUTPUT, metavar="FILE", help="Write all eigenvalues (TSV)."),
+)
+eigenvalues_option = click.option(
+    "--eigenvalues", type=OUTPUT, metavar="FILE", help="Write all eigenvalues (TSV)."
 )
 
 SEARCH = ("objective", "exact", "time_limit", "seed")
@@ -99,6 +101,8 @@ steiner_options = together(
         help="End an exact search after this long.",
     ),
     click.option("--start", type=INPUT, metavar="TREE", help="Start the search from this tree."),
-    click.option("--points", type=OUTPUT, metavar="FILE", help="Write the Steiner points (CSV)."),
     seed_option,
+)
+points_option = click.option(
+    "--points", type=OUTPUT, metavar="FILE", help="Write the Steiner points (CSV)."
 )

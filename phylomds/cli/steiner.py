@@ -3,12 +3,13 @@ from typing import Any
 import click
 
 from phylomds.cli.common import INPUT, output_option, source_argument, subcommand
-from phylomds.cli.stage_options import steiner_options
+from phylomds.cli.stage_options import points_option, steiner_options
 
 
 @subcommand
 @source_argument("COORDINATES")
 @steiner_options
+@points_option
 @click.option(
     "--refit",
     "distances",

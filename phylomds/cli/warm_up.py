@@ -17,6 +17,7 @@ def warm_up() -> None:
         _compare_trees()
         _shorten_networks()
         _sample_points()
+        _refine_trees()
 
 
 def _build_trees(scratch: Path) -> None:
@@ -60,6 +61,14 @@ def _sample_points() -> None:
     brief = phylomds.Bayes("hmc", phylomds.Schedule(1, 0, 20, 20), noise_prior=(1, 1))
     for bayes in (brief, replace(brief, sampler="pmmh")):
         phylomds.bayesian_mds(matrix, dims=1, bayes=bayes)
+
+
+def _refine_trees() -> None:
+    plain = phylomds.Refinement(phylomds.Model("jc69", "none"), support=True)
+    # The first has enough taxa to be cut into pieces.
+    for taxa, refinement in ((250, plain), (6, replace(plain, effort="thorough"))):
+        tree = phylomds.random_tree(taxa, depth=1)
+        phylomds.refine(phylomds.evolve(tree, 200), tree, refinement)
 
 
 def _shorten_networks() -> None:

@@ -144,6 +144,53 @@ def square_root(_: Any, vector: Any) -> Any:
 
 
 @_operation
+def widened(_: Any, vector: Any) -> Any:
+    """Floats in double precision."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fpext(args[0], ir.VectorType(ir.DoubleType(), vector.lanes))
+
+    return _Vector(types.float64, vector.lanes)(vector), generate
+
+
+def _float_layout(vector: _Vector) -> tuple[Any, Any, Any]:
+    """The integers that hold these floats' bits; the width of the fraction, and the bias."""
+    integers, info = (
+        ir.VectorType(ir.IntType(vector.dtype.bitwidth), vector.lanes),
+        np.finfo(vector.dtype.name),
+    )
+    return (
+        integers,
+        integers([int(info.nmant)] * vector.lanes),
+        integers([int(info.maxexp) - 1] * vector.lanes),
+    )
+
+
+@_operation
+def binary_exponent(_: Any, vector: Any) -> Any:
+    """floor(log2(x)) of positive floats."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers, fraction, bias = _float_layout(vector)
+        field = builder.lshr(builder.bitcast(args[0], integers), fraction)
+        return builder.sitofp(builder.sub(field, bias), args[0].type)
+
+    return vector(vector), generate
+
+
+@_operation
+def power_of_two(_: Any, vector: Any) -> Any:
+    """2^x of floats that are whole numbers, within the range of their exponent."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers, fraction, bias = _float_layout(vector)
+        field = builder.add(builder.fptosi(args[0], integers), bias)
+        return builder.bitcast(builder.shl(field, fraction), args[0].type)
+
+    return vector(vector), generate
+
+
+@_operation
 def shifted(_: Any, earlier: Any, vector: Any) -> Any:
     """Every lane moved up by one, with the last lane of `earlier` coming in first."""
     lanes = range(vector.lanes - 1, 2 * vector.lanes - 1)

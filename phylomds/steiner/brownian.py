@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
+from phylomds.data.copies import with_copies
 from phylomds.data.names import Names, find_all_names, name_order
+from phylomds.data.pieces import Piece, cut, rejoin
 from phylomds.data.surgery import edges_from_links, links_from_edges
 from phylomds.data.tree import Tree, trivial_tree
 from phylomds.joining.neighbour import join_neighbours
 from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.brownian_moves import improve
-from phylomds.steiner.copies import with_copies
 from phylomds.steiner.grid import Grid
-from phylomds.steiner.pieces import Piece, Summaries, cut, rejoin
+from phylomds.steiner.summaries import Summaries, side_variances
 
 # The least length, as a share of the misfit. While the topology moves, a high floor keeps noise
 # in near-zero edges from deciding it. The final lengths can afford a lower one.
@@ -48,14 +49,14 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     links, lengths = links_from_edges(start.edges(), np.maximum(start.lengths[:-1], floor))
     with progress("search rounds", None) as advance:
         for _ in range(_MOST_ROUNDS):
-            links, lengths, gain = _round(grid, cut(links, lengths, size, rng), floor, moves=True)
+            links, lengths, gain = _round(grid, links, lengths, size, rng, floor, moves=True)
             advance(1)
             if not gain:
                 break
     floor = max(1.0, _FINAL_FLOOR * misfit)
     for _ in range(_MOST_ROUNDS):
         before = lengths[: len(grid), 0]
-        links, lengths, _ = _round(grid, cut(links, lengths, size, rng), floor, moves=False)
+        links, lengths, _ = _round(grid, links, lengths, size, rng, floor, moves=False)
         if abs(lengths[: len(grid), 0] - before).max() <= max(1.0, misfit):
             break
 
@@ -66,14 +67,22 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
 
 
 def _round(
-    grid: Grid, pieces: list[Piece], floor: float, *, moves: bool
+    grid: Grid,
+    links: Ints,
+    lengths: Floats,
+    size: int,
+    rng: np.random.Generator,
+    floor: float,
+    *,
+    moves: bool,
 ) -> tuple[Ints, Floats, float]:
     """Improve every piece, and put them together. Also returns the gain."""
-    summaries = Summaries(grid, pieces)
+    pieces, variances = cut(links, lengths, size, rng), side_variances(links, lengths)
+    summaries = Summaries(grid, pieces, variances)
 
     def search(piece: Piece) -> float:
         q = summaries.q(piece)
-        return improve(piece.links, piece.lengths, q, piece.variances, floor, moves=moves)
+        return improve(piece.links, piece.lengths, q, variances[piece.origins], floor, moves=moves)
 
     gain = sum(parallel_map(search, pieces))
     return *rejoin(pieces), gain

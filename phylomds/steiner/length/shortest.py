@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.coordinates import Coordinates
+from phylomds.data.copies import with_copies
 from phylomds.data.names import Names, find_all_names, name_order
 from phylomds.data.tree import Tree, trivial_tree
 from phylomds.errors import DataError
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import bounded_blas, use_threads
 from phylomds.steiner.balance import edge_lengths, node_positions
-from phylomds.steiner.copies import with_copies
 from phylomds.steiner.length.budget import TOLERANCE, Budget
 from phylomds.steiner.length.heuristic import settled, shortened
 from phylomds.steiner.length.smith import smith

@@ -1,0 +1,73 @@
+"""The options that `run` and `batch` share, and the settings that they stand for."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from phylomds.cli.common import refuse_unless, together
+from phylomds.cli.model_options import model_options, search_options
+from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
+from phylomds.cli.stage_options import (
+    SCORING,
+    SEARCH,
+    align_options,
+    distance_options,
+    mds_options,
+    steiner_options,
+)
+from phylomds.cli.tree_options import root_options
+
+if TYPE_CHECKING:
+    from phylomds.pipeline import Settings
+
+run_options = together(
+    click.option(
+        "--align/--no-align",
+        default=None,
+        help="Whether to align first.  [default: if they need it]",
+    ),
+    align_options,
+    distance_options,
+    mds_options,
+    steiner_options,
+    click.option(
+        "--refit", is_flag=True, help="Refit the lengths to the distances (least squares)."
+    ),
+    click.option("--refine", is_flag=True, help="Improve the tree by maximum likelihood."),
+    model_options("ml-"),
+    search_options,
+    click.option("--bayes", is_flag=True, help="Scale by `bmds`, which gives the tree supports."),
+    landmarks_option,
+    schedule_options(),
+    root_options,
+)
+
+
+def take_settings(options: dict[str, Any]) -> "Settings":
+    """Remove the stages' options from a command's, and build their value."""
+    from phylomds.alignment.scoring import Scoring
+    from phylomds.formats.trees import read_tree
+    from phylomds.likelihood.model import Model
+    from phylomds.likelihood.refine import Refinement
+    from phylomds.pipeline import Settings
+    from phylomds.scaling.bayesian.solve import Bayes
+    from phylomds.steiner.solve import Search
+
+    def take(*names: str) -> dict[str, Any]:
+        return {name: options.pop(name) for name in names}
+
+    refines, is_bayesian, start = take("refine", "bayes", "start").values()
+    refuse_unless(refines, "--refine", "ml_model", "ml_rates", "thorough", "support")
+    refuse_unless(is_bayesian, "--bayes", "landmarks", "checkpoint", *SCHEDULE)
+    search = Search(start=read_tree(start) if start else None, **take(*SEARCH))
+    model = Model(*take("ml_model", "ml_rates").values())
+    thorough, support, landmarks = take("thorough", "support", "landmarks").values()
+    refinement = Refinement(model, "thorough" if thorough else "search", support, search.seed)
+    schedule = take_schedule(options, search.seed)
+    return Settings(
+        scoring=Scoring(**take(*SCORING)),
+        search=search,
+        refinement=refinement if refines else None,
+        bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,
+        **take("align", "model", "gamma", "gaps", "transform", "dims", "refit"),
+    )

@@ -1,0 +1,121 @@
+"""The refinement stage: from an alignment and a tree to a likelier tree."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from phylomds.data.copies import with_copies
+from phylomds.data.names import find_all_names, find_names
+from phylomds.data.sequences import Sequences
+from phylomds.data.tree import Tree
+from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.model import Model
+from phylomds.likelihood.parameters import ParameterFit
+from phylomds.likelihood.patterns import Patterns
+from phylomds.likelihood.search import fit_numbers, perturb, search, sweep_lengths
+from phylomds.likelihood.supports import with_local_supports
+from phylomds.likelihood.tree import FittedTree
+from phylomds.runtime.messages import log, some
+
+Effort = Literal["score", "lengths", "search", "thorough"]
+
+_UNKNOWN_LENGTH = 0.05
+# Up to this size a few perturbations cost next to nothing.
+_CHEAP_TAXA = 100
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """What may change: only the model's unknown parameters, the lengths too, or the topology."""
+
+    model: Model = field(default_factory=Model)
+    effort: Effort = "search"
+    support: bool = False
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        if self.effort not in ("score", "lengths", "search", "thorough"):
+            raise OptionError(f"there is no effort {self.effort!r}")
+        if self.support and self.effort == "score":
+            raise OptionError("supports need fitted lengths; use --keep-topology, not --score-only")
+
+
+@dataclass(frozen=True, eq=False)
+class Refined:
+    """A tree, the model with its estimates, and the exact log-likelihood of the two."""
+
+    tree: Tree
+    model: Model
+    log_likelihood: float
+
+
+def refine(alignment: Sequences, tree: Tree, refinement: Refinement | None = None) -> Refined:
+    """A tree that is at least as likely. Unless only scored, it is unrooted and binary."""
+    refinement = refinement or Refinement()
+    patterns, start = matched(alignment, tree)
+    model, rng = refinement.model.for_data(patterns), np.random.default_rng(refinement.seed)
+    if refinement.effort == "score":
+        if not (start.lengths[:-1] >= 0).all():
+            raise DataError("scoring needs lengths of 0 or more; fit them with --keep-topology")
+        parameters = ParameterFit(model, rescale=False)
+        fitted, _ = parameters.improve(FittedTree.of(patterns, parameters.model, start), 0.001)
+        return Refined(tree, fitted.model, fitted.log_likelihood())
+
+    fitted = likeliest(patterns, model, start, refinement.effort, rng)
+    value = fitted.log_likelihood()
+    # Pieces move at once and copies are set aside, so in theory the search could lose ground.
+    if start.has_lengths:
+        unchanged = FittedTree.of(patterns, fitted.model, start)
+        if (before := unchanged.log_likelihood()) > value:
+            fitted, value = unchanged, before
+    found = with_local_supports(fitted, rng) if refinement.support else fitted.tree()
+    return Refined(found, fitted.model, value)
+
+
+def matched(alignment: Sequences, tree: Tree) -> tuple[Patterns, Tree]:
+    """The patterns of the tree's leaves, and the tree with its leaves in their order."""
+    rows = find_all_names(tree.names, alignment.names, "the alignment").tolist()
+    if len(rows) < 3:
+        raise DataError("a likelihood needs at least 3 taxa")
+    names = tuple(alignment.names[row] for row in rows)
+    if extra := sorted(set(alignment.names) - set(names)):
+        log.warning(f"left out, as the tree lacks them: {some(extra)}")
+    alignment.site_count()
+    patterns = Patterns.of(
+        replace(alignment, names=names, rows=tuple(alignment.rows[r] for r in rows))
+    )
+    return patterns, replace(tree, names=names).with_leaf_order(find_names(patterns.names, names))
+
+
+def likeliest(
+    patterns: Patterns, model: Model, start: Tree, effort: Effort, rng: np.random.Generator
+) -> FittedTree:
+    """Fit the model's unknown parameters, the lengths, and unless told not to the topology."""
+    start, parameters = _with_plausible_lengths(start, patterns), ParameterFit(model)
+    distinct, stand_ins = patterns.distinct_taxa()
+    searches = effort != "lengths" and len(distinct) > 3
+    own, start = (
+        (patterns.of_taxa(distinct), start.pruned(distinct)) if searches else (patterns, start)
+    )
+    fitted = sweep_lengths(FittedTree.of(own, parameters.model, start), rng)
+    for _ in range(2 if searches else 0):
+        fitted = search(parameters.improve(fitted, tolerance=len(own) / 50)[0], rng)
+    if searches and effort == "thorough":
+        fitted = perturb(fitted, restarts=4, patience=25, rng=rng)
+    elif searches and len(own) <= _CHEAP_TAXA:
+        fitted = perturb(fitted, restarts=1, patience=5, rng=rng)
+    fitted = fit_numbers(fitted, parameters, rng, tolerance=1e-4 * len(own))
+    if len(own) == len(patterns):
+        return fitted
+    return FittedTree.of(
+        patterns, fitted.model, with_copies(fitted.tree(), patterns.names, stand_ins)
+    )
+
+
+def _with_plausible_lengths(tree: Tree, patterns: Patterns) -> Tree:
+    """Lengths may be absent, negative or dates, and a start at 0 can trap its neighbours."""
+    lengths = np.nan_to_num(tree.lengths, nan=_UNKNOWN_LENGTH)
+    if lengths.mean() > 0.5:
+        lengths *= _UNKNOWN_LENGTH / lengths.mean()
+    return replace(tree, lengths=np.clip(lengths, 0.1 / patterns.sites, 2))

@@ -1,0 +1,284 @@
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.linalg import expm
+from scipy.special import logsumexp
+
+import phylomds
+from phylomds import Model, Refinement, refine
+from phylomds.data.surgery import edges_from_links
+from phylomds.likelihood.engine import differentiate, log_likelihood
+from phylomds.likelihood.moves import NNI, SPR, climb, shake
+from phylomds.likelihood.refine import matched
+from phylomds.likelihood.tree import FittedTree, Pieces
+from tests.helpers import (
+    assert_same_tree,
+    inner_splits,
+    is_unrooted_binary,
+    newick,
+    saved,
+    seeds,
+    sequences,
+    trees,
+)
+
+JC = Model("jc69", "none")
+SHARES = [0.1, 0.2, 0.3, 0.4]
+GTR = Model("gtr", gamma=0.5, frequencies=SHARES, exchanges=[1.5, 4, 0.7, 0.9, 6, 1])
+MODELS = [JC, Model("k80", gamma=2, kappa=3), GTR, Model("wag", gamma=0.7), Model("lg", "none")]
+SETS = {"R": "AG", "Y": "CT", "B": "CGT"}, {"B": "DN", "Z": "EQ"}
+EXAMPLE = "examples/mammals.fasta"
+
+
+def process_of(model):
+    given = {name: getattr(model, name) for name in ("kappa", "frequencies", "exchanges")}
+    return phylomds.substitution_model(model.name, **given)
+
+
+def naive_likelihood(alignment, tree, model):
+    """Pruning in logarithms, with each matrix from `expm`."""
+    process, states = process_of(model), alignment.alphabet.states.decode()
+    sets, rows = SETS[len(states) > 4], dict(zip(alignment.names, alignment.rows))
+    by_rate = []
+    for rate in model.category_rates:
+        below = {}
+        for node, parent in enumerate(tree.parents[:-1]):
+            if node < len(tree):
+                allowed = [
+                    sets.get(c, c if c in states else states)
+                    for c in rows[tree.names[node]].decode()
+                ]
+                below[node] = np.where(
+                    [[s in each for s in states] for each in allowed], 0, -np.inf
+                )
+            change = expm(process.rates() * rate * max(tree.lengths[node], 1e-8))
+            top = below[node].max(axis=1, keepdims=True)
+            below[parent] = (
+                below.get(parent, 0) + top + np.log(np.exp(below[node] - top) @ change.T)
+            )
+        by_rate.append(logsumexp(below[tree.root], b=process.frequencies, axis=1))
+    return logsumexp(by_rate, b=1 / len(by_rate), axis=0).sum()
+
+
+def simulated(tree, sites, model, seed=1):
+    alignment = phylomds.evolve(tree, sites, process_of(model), gamma=model.gamma, seed=seed)
+    letters = np.array([list(row) for row in alignment.rows], np.uint8)
+    rng, odd = np.random.default_rng(seed), "-?" + "".join(SETS[alignment.alphabet.name != "dna"])
+    vague = rng.random(letters.shape) < 0.05
+    letters[vague] = rng.choice(list(odd.encode()), vague.sum())
+    return replace(alignment, rows=tuple(map(bytes, letters)))
+
+
+def score(alignment, tree, model):
+    return refine(alignment, tree, Refinement(model, "score")).log_likelihood
+
+
+def whole_engine(alignment, tree, model):
+    patterns, tree = matched(alignment, tree)
+    pieces = Pieces(FittedTree.of(patterns, model, tree), np.float64, np.random.default_rng(0))
+    return pieces, pieces.engine(*pieces.all)
+
+
+def test_check_values():
+    alignment = sequences(a="ACGTAC", b="ACGTTC", c="AGGTTA", d="AGCTTA")
+    with whole_engine(alignment, newick("((a:.1,b:.2):.05,c:.3,d:.4);"), JC)[1] as engine:
+        slopes, curvatures = np.zeros((2, 6, 3))
+        assert differentiate(engine, slopes, curvatures) == pytest.approx(-26.088481, abs=1e-6)
+        assert edges_from_links(engine.links, slopes)[1][-1] == pytest.approx(14.78999, abs=1e-5)
+
+
+@given(trees(3, 20), st.sampled_from(MODELS), st.integers(1, 80), seeds)
+def test_the_score_matches_the_naive_one(tree, model, sites, seed):
+    alignment = simulated(tree, sites, model, seed)
+    assert score(alignment, tree, model) == pytest.approx(
+        naive_likelihood(alignment, tree.unrooted(), model), 1e-9, 1e-9
+    )
+
+
+@pytest.mark.parametrize(("taxa", "shape"), [(700, "yule"), (20_000, "caterpillar")])
+def test_large_trees_neither_underflow_nor_lose_anything_at_cuts(taxa, shape):
+    tree = phylomds.random_tree(taxa, shape)
+    tree = replace(tree, lengths=np.random.default_rng(0).exponential(0.1, len(tree.parents)))
+    model = replace(GTR, categories=2)
+    alignment = simulated(tree, 6, model)
+    # Constant in one half and varied in the other, so that each rate in turn all but vanishes.
+    rows = tuple(row + (b"A" if i < taxa // 2 else row[:1]) for i, row in enumerate(alignment.rows))
+    alignment = replace(alignment, rows=rows)
+    assert score(alignment, tree, model) == pytest.approx(
+        naive_likelihood(alignment, tree, model), 1e-9
+    )
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_derivatives_match_finite_differences(model):
+    tree = phylomds.random_tree(9, seed=2)
+    with whole_engine(simulated(tree, 60, model), tree, model)[1] as engine:
+        slopes, curvatures, unused = np.zeros((3, 16, 3))
+        middle, start = differentiate(engine, slopes, curvatures), engine.lengths.copy()
+        for one, other in edges_from_links(engine.links, start)[0]:
+            ends = (
+                [one, other],
+                [list(engine.links[a]).index(b) for a, b in ((one, other), (other, one))],
+            )
+            h, values = start[ends][0] / 1000, []
+            for step in (h, -h):
+                engine.lengths[ends] = start[ends] + step
+                values.append(differentiate(engine, unused, unused))
+            engine.lengths[:] = start
+            assert slopes[ends] == pytest.approx((values[0] - values[1]) / (2 * h), 1e-4, 1e-3)
+            assert curvatures[ends] == pytest.approx((sum(values) - 2 * middle) / h**2, 0.01, 1)
+
+
+@given(trees(4, 25), seeds)
+def test_no_move_leaves_a_stale_vector(tree, seed):
+    patterns, start = matched(simulated(tree, 40, GTR, seed), tree)
+    pieces, rng = FittedTree.of(patterns, GTR, start).pieces(), np.random.default_rng(seed)
+    with pieces.engine(*pieces.all) as engine:
+        nodes, due = len(engine.links), np.full(len(engine.links), NNI | SPR)
+        shake(engine, rng.integers([len(tree), 0, 0], [nodes, 3, 2], (40, 3)), due)
+        shaken = log_likelihood(engine)
+        assert shaken == pytest.approx(pieces.rejoined().log_likelihood(), abs=0.01)
+        climb(engine, due, 0.01)
+        assert log_likelihood(engine) == pytest.approx(pieces.rejoined().log_likelihood(), abs=0.01)
+        assert log_likelihood(engine) > shaken - 0.01
+
+
+def test_phangorn_and_iqtree_agree(cli, data):
+    folder = data / "expected/likelihood"
+    for row in csv.DictReader(
+        (folder / "jc69_fixed_topology.tsv").read_text().splitlines(), delimiter="\t"
+    ):
+        option = "--score-only" if row["branch_lengths"] == "fixed" else "--keep-topology"
+        command = f"refine --model jc69 --rates none {option} --alignment"
+        paths = (
+            data / f"alignments/{row['alignment']}.fasta",
+            folder / f"{row['alignment']}.fixed.nwk",
+        )
+        label, value = cli(command, *paths).err.splitlines()[-1].split()
+        assert label == "log-likelihood:"
+        assert float(value) == pytest.approx(float(row["lnL_phangorn"]), rel=1e-6)
+
+
+# IQ-TREE 2.0.7 with -te TREE -blfix.
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("jc69 --rates none", -72.3585),
+        ("k80 --kappa 3 --gamma 2", -76.4827),
+        ("hky --kappa 5 --frequencies .1,.2,.3,.4 --gamma .3", -85.4286),
+        ("gtr --exchanges 2,4,.7,.9,6,1 --frequencies .4,.2,.3,.1 --gamma 1", -83.5035),
+        ("lg --gamma .5", -124.5664),
+        ("wag --rates none", -122.0079),
+        ("jtt --gamma 1.5", -123.8806),
+    ],
+)
+def test_every_model_agrees_with_iqtree(cli, options, expected):
+    dna = (
+        "ACGTACGTRAC-TTGA",
+        "ACGTTCGAAACNTTGA",
+        "AGGTTAGAYACGCTGA",
+        "AGCTTAGTGTCGCTBA",
+        "TGCTTACTGACGCTGA",
+    )
+    protein = (
+        "MKVLAWDEBGH-RSTY",
+        "MKILAWDQNGHXRSTF",
+        "MRILSWEZNGYPKSTF",
+        "MRVLSFEENGYPKATF",
+        "LRVISFEQDGCPKATF",
+    )
+    rows = protein if options.split()[0] in ("lg", "wag", "jtt") else dna
+    saved("".join(f">{name}\n{row}\n" for name, row in zip("abcde", rows)), "a")
+    saved("((a:.1,b:.2):.05,c:.3,(d:.04,e:.15):.12);", "t")
+    found = cli(f"refine t --alignment a --score-only --model {options}").err.split()[-1]
+    assert float(found) == pytest.approx(expected, abs=1e-4)
+
+
+def test_parameters_are_recovered():
+    tree = phylomds.random_tree(20, depth=0.5)
+    alignment = phylomds.evolve(tree, 20_000, process_of(GTR), gamma=0.5)
+    found = refine(alignment, tree, Refinement(Model(categories=16), "lengths"))
+    assert found.model.gamma == pytest.approx(0.5, rel=0.15)
+    assert found.model.exchanges == pytest.approx(GTR.exchanges, rel=0.15)
+    assert inner_splits(found.tree) == inner_splits(tree)
+
+
+@pytest.mark.parametrize(("taxa", "model"), [(12, MODELS[3]), (40, GTR), (260, JC)])
+def test_a_random_start_ends_as_likely_as_the_true_tree(taxa, model):
+    tree = phylomds.random_tree(taxa, depth=0.4)
+    alignment = simulated(tree, 400, model)
+    found = refine(alignment, phylomds.random_tree(taxa, seed=9), Refinement(model))
+    assert is_unrooted_binary(found.tree)
+    assert (
+        found.log_likelihood
+        > refine(alignment, tree, Refinement(model, "lengths")).log_likelihood - 0.1
+    )
+    assert found.log_likelihood == pytest.approx(score(alignment, found.tree, model), abs=1e-6)
+
+
+def test_threads_and_record_order_change_nothing():
+    alignment = simulated(phylomds.random_tree(300), 150, GTR)
+    settings = phylomds.Settings(refinement=Refinement(support=True))
+    with phylomds.use_threads(1):
+        one = phylomds.run(alignment, settings)
+    other = phylomds.run(
+        replace(alignment, names=alignment.names[::-1], rows=alignment.rows[::-1]), settings
+    )
+    assert phylomds.format_newick(one) == phylomds.format_newick(other)
+    assert sum(map(bool, one.labels)) == 297
+
+
+def test_copies_get_no_length_and_no_support():
+    alignment = phylomds.evolve(phylomds.random_tree(6, depth=1), 2000)
+    copies = sequences(**dict(zip("abcdefghi", alignment.rows[:1] * 3 + alignment.rows)))
+    tree = phylomds.run(copies, phylomds.Settings(refinement=Refinement(JC, support=True)))
+    supports = {
+        (float(label), length > 0) for label, length in zip(tree.labels, tree.lengths) if label
+    }
+    assert {support for support, is_real in supports if not is_real} == {0}
+    assert min(support for support, is_real in supports if is_real) > 0.7
+    same = sequences(**dict.fromkeys("abcde", "ACGTT"))
+    assert np.nansum(refine(same, newick("((a,b),c,(d,e));")).tree.lengths) == 0
+
+
+@pytest.mark.parametrize("name", ["DS1", "DS5", "DS11"])
+def test_thorough_reaches_the_best_known(data, name):
+    rows = (data / "expected/likelihood/jc69_best_found.tsv").read_text().splitlines()
+    best = next(float(row.split()[1]) for row in rows if row.split()[0] == name)
+    alignment = phylomds.read_sequences(data / f"alignments/{name}.fasta")
+    found = refine(alignment, phylomds.run(alignment), Refinement(JC, "thorough"))
+    assert found.log_likelihood > best - 0.1
+
+
+def test_the_commands(cli):
+    result = cli(f"run {EXAMPLE} --refine --report r")
+    report = json.loads(Path("r").read_text())
+    assert result.err.splitlines()[-1] == f"log-likelihood: {report['log_likelihood']:.6f}"
+    assert set(report["parameters"]) == {"model", "rates", "gamma", "frequencies", "exchanges"}
+    saved(cli(f"run {EXAMPLE}").out * 2)
+    twice = cli(f"refine --alignment {EXAMPLE} input")
+    assert twice.err.count("log-likelihood:") == 2
+    assert_same_tree(newick(twice.out.splitlines()[1]), newick(result.out), 1e-3)
+    scored = cli(f"refine --alignment {EXAMPLE} examples/mammals.nwk --score-only").out
+    assert scored == phylomds.format_newick(phylomds.read_tree("examples/mammals.nwk"))
+
+
+def test_what_cannot_work_is_said(cli):
+    cli("simulate --indel-rate 0.2 -o loose")
+    message = cli("run loose --refine", status=1).err
+    assert "MAFFT" in message
+    assert "aligning every pair" not in message
+    assert "log-likelihood" in cli("run loose --refine --reference t01").err
+    assert "alignment" in cli("run examples/mammals.phy --refine", status=1).err
+    assert "no lg model" in cli(f"run {EXAMPLE} --refine --ml-model lg", status=2).err
+    assert "needs --refine" in cli(f"run {EXAMPLE} --support", status=2).err
+    refining = f"refine --alignment {EXAMPLE}"
+    assert "lacks yeti" in cli(refining, saved("(human,yeti,mouse);"), status=1).err
+    assert "lengths" in cli(f"{refining} --score-only", saved("(human,rat,mouse);"), status=1).err
+    assert "no kappa" in cli(f"{refining} examples/mammals.nwk --kappa 2", status=2).err
