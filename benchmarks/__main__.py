@@ -19,6 +19,8 @@ SECTIONS = (
     "bayes",
     "calibration",
     "likelihood",
+    "estimators",
+    "posterior",
 )
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):

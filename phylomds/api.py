@@ -7,7 +7,9 @@ from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.substitution import substitution_model
+from phylomds.data.traits import Traits
 from phylomds.data.tree import Tree
+from phylomds.distances.brownian import Drift, drift
 from phylomds.distances.matrix import distance_matrix
 from phylomds.errors import DataError, OptionError
 from phylomds.formats.checkpoint import CheckpointFile
@@ -16,11 +18,14 @@ from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matr
 from phylomds.formats.newick import format_newick, parse_newick
 from phylomds.formats.pairs import write_pairs
 from phylomds.formats.sequences import read_sequences, write_sequences
+from phylomds.formats.traits import read_traits, write_traits
 from phylomds.formats.trees import read_tree, read_trees, write_trees
 from phylomds.joining.neighbour import neighbour_joining
 from phylomds.joining.upgma import upgma
 from phylomds.likelihood.model import Model
+from phylomds.likelihood.posterior.solve import Sampling, TreeSample, sample_trees
 from phylomds.likelihood.refine import Refined, Refinement, refine
+from phylomds.likelihood.shrink import Penalty, shrink
 from phylomds.pipeline import Settings, run
 from phylomds.runtime.threads import use_threads
 from phylomds.sampling.chains import Schedule
@@ -28,6 +33,7 @@ from phylomds.scaling.bayesian.posterior import Posterior
 from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 from phylomds.scaling.classical import Embedding, classical_mds
 from phylomds.simulation.sequences import evolve
+from phylomds.simulation.traits import evolve_traits
 from phylomds.simulation.trees import random_tree
 from phylomds.steiner.refit import refit
 from phylomds.steiner.solve import Network, Search, steiner_network, steiner_tree
@@ -44,22 +50,27 @@ __all__ = [
     "Coordinates",
     "DataError",
     "DistanceMatrix",
+    "Drift",
     "Embedding",
     "FrechetMean",
     "Model",
     "Network",
     "OptionError",
     "PartialMatrix",
+    "Penalty",
     "Posterior",
     "PrincipalGeodesic",
     "Refined",
     "Refinement",
+    "Sampling",
     "Schedule",
     "Scoring",
     "Search",
     "Sequences",
     "Settings",
+    "Traits",
     "Tree",
+    "TreeSample",
     "align_pairs",
     "align_to_reference",
     "bayesian_mds",
@@ -68,7 +79,9 @@ __all__ = [
     "compare_trees",
     "consensus",
     "distance_matrix",
+    "drift",
     "evolve",
+    "evolve_traits",
     "format_newick",
     "frechet_mean",
     "neighbour_joining",
@@ -80,6 +93,7 @@ __all__ = [
     "read_partial_matrix",
     "read_point_sets",
     "read_sequences",
+    "read_traits",
     "read_tree",
     "read_trees",
     "refine",
@@ -87,6 +101,8 @@ __all__ = [
     "root_at_midpoint",
     "root_on_outgroup",
     "run",
+    "sample_trees",
+    "shrink",
     "steiner_network",
     "steiner_tree",
     "substitution_model",
@@ -97,5 +113,6 @@ __all__ = [
     "write_matrix",
     "write_pairs",
     "write_sequences",
+    "write_traits",
     "write_trees",
 ]

@@ -1,31 +1,35 @@
 """What `phylomds run` does: the stages one after another, in memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from phylomds.alignment.diagnosis import require_alignment, why_unaligned
+from phylomds.alignment.diagnosis import require_aligned, why_unaligned
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.alignment.scoring import Scoring
 from phylomds.data.coordinates import Transform
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
+from phylomds.data.traits import Traits
 from phylomds.data.tree import Tree
+from phylomds.distances.brownian import Zeros, drift, without_root
 from phylomds.distances.matrix import Gamma, Gaps, distance_matrix
 from phylomds.errors import DataError, OptionError
 from phylomds.likelihood.refine import Refined, Refinement, refine
-from phylomds.runtime.messages import log
+from phylomds.runtime.messages import log, silenced
 from phylomds.runtime.resources import require_memory
 from phylomds.sampling.chains import Checkpoint
 from phylomds.scaling.bayesian.posterior import Posterior
 from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 from phylomds.scaling.classical import Dims, Embedding, classical_mds
+from phylomds.simulation.trees import random_tree
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.steiner.refit import refit
 from phylomds.steiner.solve import Network, Search, steiner_network, steiner_networks
 from phylomds.treespace.consensus import consensus, with_supports
 
-StageResult = Sequences | DistanceMatrix | Embedding | Posterior | Network | Refined | Tree
+StageResult = Sequences | DistanceMatrix | Embedding | Posterior | Network | Refined | Tree | float
+Data = Sequences | AlignedPairs | DistanceMatrix | Traits
 OnStage = Callable[[str, StageResult], None]
 
 _DRAWS = 200
@@ -46,6 +50,9 @@ class Settings:
     model: str | None = None
     gamma: Gamma = None
     gaps: Gaps = "pairwise"
+    scale: bool = True
+    zeros: Zeros = "contml"
+    root_value: float | None = None
     transform: Transform = "sqrt"
     dims: Dims = "all"
     search: Search = field(default_factory=Search)
@@ -58,13 +65,18 @@ class Settings:
 
 
 def run(
-    data: Sequences | AlignedPairs | DistanceMatrix,
+    data: Data,
     settings: Settings | None = None,
     on_stage: OnStage = lambda stage, result: None,
 ) -> Tree:
-    """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
+    """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result.
+
+    For traits, the last result is the log-likelihood.
+    """
     settings = settings or Settings()
     _check(data, settings)
+    if isinstance(data, Traits):
+        return _tree_of_traits(data, settings, on_stage)
     if isinstance(data, Sequences):
         data = _aligned(data, settings)
         if settings.reference and isinstance(data, Sequences):
@@ -84,7 +96,26 @@ def run(
     return tree
 
 
-def _check(data: Sequences | AlignedPairs | DistanceMatrix, settings: Settings) -> None:
+def start_tree(alignment: Sequences, seed: int = 1) -> Tree:
+    """The tree of `run`, quietly; or a random one, where the data give no distances."""
+    try:
+        with silenced():
+            return run(alignment, Settings(align=False, search=Search(seed=seed)))
+    except DataError:
+        return replace(random_tree(len(alignment), seed=seed), names=tuple(sorted(alignment.names)))
+
+
+def _tree_of_traits(traits: Traits, settings: Settings, on_stage: OnStage) -> Tree:
+    found = drift(
+        traits, scale=settings.scale, zeros=settings.zeros, root_value=settings.root_value
+    )
+    plain = replace(settings, scale=True, zeros="contml", root_value=None)
+    tree = run(found.matrix, plain, on_stage)
+    on_stage("likelihood", found.log_likelihood(tree))
+    return tree if settings.root_value is None else without_root(tree)
+
+
+def _check(data: Data, settings: Settings) -> None:
     """Refuse now what would fail after long work, or be ignored."""
     settings.search.objective_for(settings.transform)
     if settings.bayes and settings.refinement and settings.refinement.support:
@@ -93,14 +124,22 @@ def _check(data: Sequences | AlignedPairs | DistanceMatrix, settings: Settings) 
         raise OptionError("the options for aligning need sequences, and the input is past that")
     if not isinstance(data, DistanceMatrix):
         require_memory(12.0 * len(data) ** 2, f"a tree of {len(data):,} taxa")
-    elif settings.model or settings.gamma or settings.gaps != "pairwise":
-        raise OptionError("--model, --gamma and --gaps need sequences, and the input is a matrix")
+    has_model = settings.model or settings.gamma or settings.gaps != "pairwise"
+    if has_model and isinstance(data, DistanceMatrix | Traits):
+        raise OptionError("--model, --gamma and --gaps need sequences, and the input is a table")
+    of_tables = settings.scale, settings.zeros, settings.root_value
+    if not isinstance(data, Traits) and of_tables != (True, "contml", None):
+        raise OptionError("--no-scale, --zeros and --root-value need a table of populations")
+    if settings.root_value is not None and (
+        settings.bayes or settings.embed or settings.search.start
+    ):
+        raise OptionError("--root-value excludes --bayes, --start and the files of other stages")
     if settings.refinement:
         if not isinstance(data, Sequences) or (settings.align and not settings.reference):
             raise DataError("--refine needs one alignment of all the sequences, or --reference")
         settings.refinement.model.name_for(data.alphabet)
         if not settings.reference and settings.align is None:
-            require_alignment(data, "--refine")
+            require_aligned(data, "--refine")
 
 
 def _classical_tree(matrix: DistanceMatrix, settings: Settings, on_stage: OnStage) -> Tree:

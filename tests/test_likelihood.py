@@ -12,11 +12,11 @@ from scipy.special import logsumexp
 
 import phylomds
 from phylomds import Model, Refinement, refine
-from phylomds.data.surgery import edges_from_links
-from phylomds.likelihood.engine import differentiate, log_likelihood
+from phylomds.data.surgery import edge_numbers, edges_from_links
+from phylomds.likelihood.engine import log_likelihood
 from phylomds.likelihood.moves import NNI, SPR, climb, shake
 from phylomds.likelihood.refine import matched
-from phylomds.likelihood.tree import FittedTree, Pieces
+from phylomds.likelihood.tree import FittedTree
 from tests.helpers import (
     assert_same_tree,
     inner_splits,
@@ -79,18 +79,17 @@ def score(alignment, tree, model):
     return refine(alignment, tree, Refinement(model, "score")).log_likelihood
 
 
-def whole_engine(alignment, tree, model):
+def fitted_tree(alignment, tree, model):
     patterns, tree = matched(alignment, tree)
-    pieces = Pieces(FittedTree.of(patterns, model, tree), np.float64, np.random.default_rng(0))
-    return pieces, pieces.engine(*pieces.all)
+    return FittedTree.of(patterns, model, tree)
 
 
 def test_check_values():
     alignment = sequences(a="ACGTAC", b="ACGTTC", c="AGGTTA", d="AGCTTA")
-    with whole_engine(alignment, newick("((a:.1,b:.2):.05,c:.3,d:.4);"), JC)[1] as engine:
-        slopes, curvatures = np.zeros((2, 6, 3))
-        assert differentiate(engine, slopes, curvatures) == pytest.approx(-26.088481, abs=1e-6)
-        assert edges_from_links(engine.links, slopes)[1][-1] == pytest.approx(14.78999, abs=1e-5)
+    fitted = fitted_tree(alignment, newick("((a:.1,b:.2):.05,c:.3,d:.4);"), JC)
+    value, slopes = fitted.slopes()
+    assert value == pytest.approx(-26.088481, abs=1e-6)
+    assert edges_from_links(fitted.links, slopes)[1][-1] == pytest.approx(14.78999, abs=1e-5)
 
 
 @given(trees(3, 20), st.sampled_from(MODELS), st.integers(1, 80), seeds)
@@ -115,24 +114,15 @@ def test_large_trees_neither_underflow_nor_lose_anything_at_cuts(taxa, shape):
     )
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_derivatives_match_finite_differences(model):
-    tree = phylomds.random_tree(9, seed=2)
-    with whole_engine(simulated(tree, 60, model), tree, model)[1] as engine:
-        slopes, curvatures, unused = np.zeros((3, 16, 3))
-        middle, start = differentiate(engine, slopes, curvatures), engine.lengths.copy()
-        for one, other in edges_from_links(engine.links, start)[0]:
-            ends = (
-                [one, other],
-                [list(engine.links[a]).index(b) for a, b in ((one, other), (other, one))],
-            )
-            h, values = start[ends][0] / 1000, []
-            for step in (h, -h):
-                engine.lengths[ends] = start[ends] + step
-                values.append(differentiate(engine, unused, unused))
-            engine.lengths[:] = start
-            assert slopes[ends] == pytest.approx((values[0] - values[1]) / (2 * h), 1e-4, 1e-3)
-            assert curvatures[ends] == pytest.approx((sum(values) - 2 * middle) / h**2, 0.01, 1)
+@pytest.mark.parametrize(("taxa", "model"), [*((9, model) for model in MODELS), (400, GTR)])
+def test_derivatives_match_finite_differences(taxa, model):
+    tree = phylomds.random_tree(taxa, seed=2)
+    fitted = fitted_tree(simulated(tree, 60, model), tree, model)
+    direction = np.random.default_rng(0).normal(size=2 * taxa)[edge_numbers(fitted.links)]
+    direction *= fitted.lengths
+    up, down = (replace(fitted, lengths=fitted.lengths + h * direction) for h in (1e-4, -1e-4))
+    expected = (up.log_likelihood() - down.log_likelihood()) / 2e-4
+    assert (fitted.slopes()[1] * direction).sum() / 2 == pytest.approx(expected, 1e-5)
 
 
 @given(trees(4, 25), seeds)

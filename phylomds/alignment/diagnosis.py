@@ -14,8 +14,16 @@ _WINDOW = 1000
 _SUSPECTS = 4
 
 
-def require_aligned(sequences: Sequences) -> None:
-    if reason := why_unaligned(sequences):
+def require_aligned(sequences: Sequences, purpose: str | None = None) -> None:
+    """Aligned pairs would do, unless there is a `purpose` that needs one alignment of all."""
+    if not (reason := why_unaligned(sequences)):
+        sequences.site_count()
+    elif purpose:
+        raise DataError(
+            f"{purpose} needs an alignment, and {reason}; align them with a program such as MAFFT,"
+            " or to one of them with --reference NAME (on `align` or `run`)"
+        )
+    else:
         override = "" if np.ptp(sequences.lengths) else " (--no-align takes them as they are)"
         raise DataError(f"{reason}; put `phylomds align` in front, or use `phylomds run`{override}")
 
@@ -61,12 +69,3 @@ def _shifted(sequences: Sequences, window: slice) -> str | None:
 
 def _most_typical(letters: Bytes) -> int:
     return int(np.argmax([np.count_nonzero(letters == row) for row in letters]))
-
-
-def require_alignment(sequences: Sequences, purpose: str) -> None:
-    if reason := why_unaligned(sequences):
-        raise DataError(
-            f"{purpose} needs an alignment, and {reason}; align them with a program such as MAFFT,"
-            " or to one of them with --reference NAME (on `align` or `run`)"
-        )
-    sequences.site_count()

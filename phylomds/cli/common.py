@@ -100,7 +100,7 @@ def refuse_unless(condition: object, flag: str, *names: str) -> None:
     for param in ctx.command.params:
         is_given = ctx.get_parameter_source(param.name or "") is ParameterSource.COMMANDLINE
         if param.name in names and is_given and not condition:
-            raise click.UsageError(f"{param.opts[-1]} needs {flag}.", ctx)
+            raise click.UsageError(f"{(param.secondary_opts or param.opts)[-1]} needs {flag}.", ctx)
 
 
 def piped_input() -> str:
@@ -120,15 +120,17 @@ def source_argument(metavar: str) -> Decorator:
     )
 
 
+def count_option(name: str, least: int, default: int | None, help: str) -> Decorator:
+    return click.option(name, type=click.IntRange(least), default=default, metavar="N", help=help)
+
+
 output_option = click.option(
     "-o", "--output", type=OUTPUT, default="-", metavar="FILE", help="Write here, not to stdout."
 )
 report_option = click.option(
     "--report", type=OUTPUT, metavar="FILE", help="Write versions, options and timings (JSON)."
 )
-seed_option = click.option(
-    "--seed", type=click.IntRange(0), default=1, metavar="N", help="Seed for random choices."
-)
+seed_option = count_option("--seed", 0, 1, "Seed for random choices.")
 
 
 def subcommand(callback: Callback) -> click.Command:

@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import one_of, output_option, source_argument, subcommand
+from phylomds.cli.common import one_of, output_option, refuse_unless, source_argument, subcommand
 from phylomds.cli.stage_options import distance_options
+from phylomds.errors import DataError
 
 
 @subcommand
@@ -19,24 +20,39 @@ from phylomds.cli.stage_options import distance_options
 )
 @output_option
 def command(
-    source: str, alphabet: str | None, no_align: bool, layout: Any, output: str, **options: Any
+    source: str,
+    alphabet: str | None,
+    kind: Any,
+    no_align: bool,
+    layout: Any,
+    output: str,
+    **options: Any,
 ) -> None:
-    """Compute the distances between sequences.
+    """Compute the distances between sequences or populations.
 
-    Reads an alignment, or the pairs that `align` writes.
+    Reads an alignment, the pairs that `align` writes, or a table of frequencies or traits.
 
     Example: phylomds distance examples/mammals.fasta --model k80
     """
     from phylomds.alignment.diagnosis import require_aligned
+    from phylomds.data.matrix import DistanceMatrix
     from phylomds.data.sequences import Sequences
+    from phylomds.data.traits import Traits
+    from phylomds.distances.brownian import drift
     from phylomds.distances.matrix import distance_matrix
-    from phylomds.formats.inputs import parse_sequences_or_pairs
+    from phylomds.formats.inputs import reading_input
     from phylomds.formats.matrix import write_matrix
-    from phylomds.formats.streams import reading
 
-    with reading(source) as text:
-        data = parse_sequences_or_pairs(text, alphabet)
+    of_tables = {name: options.pop(name) for name in ("scale", "zeros")}
+    with reading_input(source, alphabet, kind) as data:
+        if isinstance(data, DistanceMatrix):
+            raise DataError("this is a distance matrix already")
+        refuse_unless(isinstance(data, Traits), "a table of populations", *of_tables)
+        refuse_unless(not isinstance(data, Traits), "sequences", *options)
         if isinstance(data, Sequences) and not no_align:
             require_aligned(data)
-        matrix = distance_matrix(data, count_sites=layout == "pairs", **options)
+        if isinstance(data, Traits):
+            matrix = drift(data, **of_tables).matrix
+        else:
+            matrix = distance_matrix(data, count_sites=layout == "pairs", **options)
     write_matrix(output, matrix, layout)

@@ -22,6 +22,7 @@ COMMANDS = (
     "nj",
     "upgma",
     "refine",
+    "sample",
     "compare",
     "consensus",
     "mean",

@@ -4,7 +4,11 @@ import click
 
 from phylomds.cli.common import (
     INPUT,
+    ListOf,
+    Number,
+    one_of,
     output_option,
+    refuse_unless,
     report_option,
     seed_option,
     source_argument,
@@ -29,6 +33,20 @@ from phylomds.cli.stage_options import alphabet_option
 @search_options
 @click.option("--keep-topology", is_flag=True, help="Fit only the lengths and the model.")
 @click.option("--score-only", is_flag=True, help="Leave the tree as it is.")
+@click.option(
+    "--penalty",
+    type=one_of("ridge", "lasso", "adaptive-lasso"),
+    help="Shrink toward a guide tree, or shrink edges to 0.",
+)
+@click.option(
+    "--strength",
+    "strengths",
+    type=ListOf(Number(0)),
+    metavar="C,...",
+    help="Of the penalty; each gives a tree.  [default: chosen]",
+)
+@click.option("--guide", type=INPUT, metavar="TREE", help="The ridge's guide tree.")
+@click.option("--guide-lengths", is_flag=True, help="Keep the guide's lengths; do not refit them.")
 @seed_option
 @report_option
 @output_option
@@ -39,6 +57,10 @@ def command(
     thorough: bool,
     keep_topology: bool,
     score_only: bool,
+    penalty: Any,
+    strengths: list[float] | None,
+    guide: str | None,
+    guide_lengths: bool,
     report: str | None,
     output: str,
     **options: Any,
@@ -49,12 +71,13 @@ def command(
 
     Example: phylomds nj examples/mammals.phy | phylomds refine --alignment examples/mammals.fasta
     """
-    from phylomds.alignment.diagnosis import require_alignment
+    from phylomds.alignment.diagnosis import require_aligned
     from phylomds.cli.report import Report
     from phylomds.formats.sequences import read_sequences
     from phylomds.formats.streams import about
-    from phylomds.formats.trees import read_trees, write_trees
+    from phylomds.formats.trees import read_tree, read_trees, write_trees
     from phylomds.likelihood.refine import Effort, Refinement, refine
+    from phylomds.likelihood.shrink import Penalty, shrink
 
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
@@ -62,13 +85,23 @@ def command(
         raise click.UsageError("the trees and the alignment cannot both be standard input.")
     effort: Effort = "lengths" if keep_topology else "thorough" if thorough else "search"
     refinement = Refinement(take_model(options), "score" if score_only else effort, **options)
+    refuse_unless(penalty, "--penalty", "strengths", "guide", "guide_lengths")
+    if penalty:
+        penalty = Penalty(
+            penalty, strengths or (), read_tree(guide) if guide else None, guide_lengths
+        )
     with Report(report) as record:
         sequences, trees = read_sequences(alignment, alphabet), read_trees(source)
         with about(alignment):
-            require_alignment(sequences, "a likelihood")
+            require_aligned(sequences, "a likelihood")
         record.finished("read")
         with about(source):
-            results = [refine(sequences, tree, refinement) for tree in trees]
+            if penalty:
+                results = [
+                    x for tree in trees for x in shrink(sequences, tree, penalty, refinement)
+                ]
+            else:
+                results = [refine(sequences, tree, refinement) for tree in trees]
         record.finished("refine")
         record.add_likelihoods(results)
         write_trees(output, [result.tree for result in results])

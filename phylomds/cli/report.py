@@ -40,6 +40,7 @@ class Report(logging.Handler):
         """The last tree's values stand at the top; if there are several, all follow."""
         entries = [
             {"log_likelihood": each.log_likelihood, "parameters": each.model.parameters()}
+            | ({} if each.strength is None else {"strength": each.strength})
             for each in results
         ]
         self.facts |= entries[-1] | ({"trees": entries} if len(entries) > 1 else {})

@@ -35,6 +35,7 @@ from phylomds.cli.tree_options import rooter
 def command(
     source: str,
     alphabet: str | None,
+    kind: Any,
     reference: str | None,
     eigenvalues: str | None,
     points: str | None,
@@ -46,7 +47,7 @@ def command(
     output: str,
     **options: Any,
 ) -> None:
-    """Build a tree from sequences or a distance matrix.
+    """Build a tree from sequences, distances or allele frequencies.
 
     The tree is that of `align | distance | mds | steiner`, without the files between them.
     Sequences are aligned only if they need it.
@@ -68,6 +69,8 @@ def command(
         record.finished(stage)
         if isinstance(result, Refined):
             record.add_likelihoods([result])
+        elif isinstance(result, float):
+            record.facts["log_likelihood"] = result
 
     with Report(report) as record:
         settings = replace(
@@ -76,7 +79,7 @@ def command(
             all_eigenvalues=bool(eigenvalues),
             checkpoint=checkpoint_at(checkpoint),
         )
-        with reading_input(source, alphabet) as data:
+        with reading_input(source, alphabet, kind) as data:
             record.finished("read")
             record.facts["taxa"] = len(data)
             rooted = rooter(midpoint, outgroup, data.names)
@@ -85,5 +88,5 @@ def command(
         files.save(tree)
         write_trees(output, [tree])
         record.finished("write")
-    if settings.refinement:
+    if "log_likelihood" in record.facts:
         announce_likelihood(record.facts["log_likelihood"])

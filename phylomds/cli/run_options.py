@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import refuse_unless, together
+from phylomds.cli.common import Number, refuse_unless, together
 from phylomds.cli.model_options import model_options, search_options
 from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
@@ -28,6 +28,9 @@ run_options = together(
     ),
     align_options,
     distance_options,
+    click.option(
+        "--root-value", type=Number(), metavar="X", help="Every trait's value at the root."
+    ),
     mds_options,
     steiner_options,
     click.option(
@@ -69,5 +72,16 @@ def take_settings(options: dict[str, Any]) -> "Settings":
         search=search,
         refinement=refinement if refines else None,
         bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,
-        **take("align", "model", "gamma", "gaps", "transform", "dims", "refit"),
+        **take(
+            "align",
+            "model",
+            "gamma",
+            "gaps",
+            "scale",
+            "zeros",
+            "root_value",
+            "transform",
+            "dims",
+            "refit",
+        ),
     )

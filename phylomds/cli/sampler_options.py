@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import OUTPUT, Decorator, together
+from phylomds.cli.common import OUTPUT, Decorator, count_option, together
 
 if TYPE_CHECKING:
     from phylomds.sampling.chains import Checkpoint, Schedule
@@ -12,16 +12,12 @@ if TYPE_CHECKING:
 SCHEDULE = ("chains", "burn_in", "iterations", "max_iterations")
 
 
-def _count(name: str, least: int, default: int | None, help: str) -> Decorator:
-    return click.option(name, type=click.IntRange(least), default=default, metavar="N", help=help)
-
-
-def schedule_options(chains: int = 4, burn_in: int = 500, longest: int = 16_000) -> Decorator:
+def schedule_options(burn_in: int = 500) -> Decorator:
     return together(
-        _count("--chains", 1, chains, "Independent chains."),
-        _count("--burn-in", 0, burn_in, "Iterations in which each chain tunes itself."),
-        _count("--iterations", 20, 1000, "Iterations of each chain after that, at least."),
-        _count("--max-iterations", 20, longest, "Sample on until converged, up to so many."),
+        count_option("--chains", 1, 4, "Independent chains."),
+        count_option("--burn-in", 0, burn_in, "Iterations in which each chain tunes itself."),
+        count_option("--iterations", 20, 1000, "Iterations of each chain after that, at least."),
+        count_option("--max-iterations", 20, 16_000, "Sample on until converged, up to so many."),
     )
 
 
@@ -31,7 +27,9 @@ checkpoint_option = click.option(
 trace_option = click.option(
     "--trace", type=OUTPUT, metavar="FILE", help="Write the parameters of every draw (TSV)."
 )
-landmarks_option = _count("--landmarks", 3, None, "Use only the distances to so many random taxa.")
+landmarks_option = count_option(
+    "--landmarks", 3, None, "Use only the distances to so many random taxa."
+)
 
 
 def take_schedule(options: dict[str, Any], seed: int) -> "Schedule":

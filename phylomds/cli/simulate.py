@@ -12,7 +12,7 @@ from phylomds.cli.common import (
     seed_option,
     subcommand,
 )
-from phylomds.cli.model_options import parameter_options
+from phylomds.cli.model_options import PARAMETERS, parameter_options
 
 _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 
@@ -28,7 +28,14 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 @click.option("--depth", type=Number(0), default=0.2, help="Mean root-to-leaf changes per site.")
 @click.option("--clock/--no-clock", default=False, help="One rate, or a lognormal rate per edge.")
 @click.option("--tree", type=INPUT, metavar="FILE", help="Use this tree instead of a random one.")
-@click.option("--sites", type=click.IntRange(1), default=1000, metavar="N", help="Sequence length.")
+@click.option(
+    "--data",
+    "kind",
+    type=one_of("sequences", "frequencies", "traits"),
+    default="sequences",
+    help="What evolves.",
+)
+@click.option("--sites", type=click.IntRange(1), default=1000, metavar="N", help="Sites, or loci.")
 @click.option(
     "--model",
     type=one_of("jc69", "k80", "f81", "hky", "hky85", "gtr", "lg", "wag", "jtt"),
@@ -46,25 +53,35 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 @click.option("--tree-out", type=OUTPUT, metavar="FILE", help="Write the true tree.")
 @seed_option
 @output_option
-def command(tree: str | None, tree_out: str | None, seed: int, output: str, **options: Any) -> None:
-    """Simulate a tree, and sequences along it.
+def command(
+    tree: str | None, kind: str, tree_out: str | None, seed: int, output: str, **options: Any
+) -> None:
+    """Simulate a tree, and sequences or traits along it.
 
     Example: phylomds simulate --taxa 50 --model hky --kappa 4 --gamma 0.5 --tree-out true.nwk
     """
     from phylomds.data.substitution import substitution_model
     from phylomds.formats.sequences import write_sequences
+    from phylomds.formats.traits import write_traits
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.simulation.sequences import evolve
+    from phylomds.simulation.traits import evolve_traits
     from phylomds.simulation.trees import random_tree
 
     refuse_unless(not tree, "a random tree, which --tree excludes", *_TREE_OPTIONS)
+    refuse_unless(
+        kind == "sequences", "--data sequences", "model", "indel_rate", "indel_length", *PARAMETERS
+    )
     model = substitution_model(
         options.pop("model").removesuffix("85"),
         **{name: options.pop(name) for name in ("kappa", "frequencies", "exchanges")},
     )
     tree_options = {name: options.pop(name) for name in _TREE_OPTIONS}
     true_tree = read_tree(tree) if tree else random_tree(seed=seed, **tree_options)
-    sequences = evolve(true_tree, model=model, seed=seed, **options)
+    if kind == "sequences":
+        write_sequences(output, evolve(true_tree, model=model, seed=seed, **options))
+    else:
+        loci, as_shares = options["sites"], kind == "frequencies"
+        write_traits(output, evolve_traits(true_tree, loci, frequencies=as_shares, seed=seed))
     if tree_out:
         write_trees(tree_out, [true_tree])
-    write_sequences(output, sequences)

@@ -57,6 +57,16 @@ distance_options = together(
         help="Skip an unknown site for that pair, or for all.",
     ),
     alphabet_option,
+    click.option(
+        "--data", "kind", type=one_of("frequencies", "traits"), help="What a table's columns hold."
+    ),
+    click.option("--scale/--no-scale", default=True, help="Whether to standardise each trait."),
+    click.option(
+        "--zeros",
+        type=one_of("contml", "smooth"),
+        default="contml",
+        help="Treat a frequency of 0 as contml does, or as the limit of small ones.",
+    ),
 )
 
 
@@ -82,6 +92,8 @@ eigenvalues_option = click.option(
     "--eigenvalues", type=OUTPUT, metavar="FILE", help="Write all eigenvalues (TSV)."
 )
 
+start_option = click.option("--start", type=INPUT, metavar="TREE", help="Start from this tree.")
+
 SEARCH = ("objective", "exact", "time_limit", "seed")
 steiner_options = together(
     click.option(
@@ -100,7 +112,7 @@ steiner_options = together(
         metavar="SECONDS",
         help="End an exact search after this long.",
     ),
-    click.option("--start", type=INPUT, metavar="TREE", help="Start the search from this tree."),
+    start_option,
     seed_option,
 )
 points_option = click.option(

@@ -68,7 +68,11 @@ def _refine_trees() -> None:
     # The first has enough taxa to be cut into pieces.
     for taxa, refinement in ((250, plain), (6, replace(plain, effort="thorough"))):
         tree = phylomds.random_tree(taxa, depth=1)
-        phylomds.refine(phylomds.evolve(tree, 200), tree, refinement)
+        phylomds.refine(alignment := phylomds.evolve(tree, 200), tree, refinement)
+    ridge = phylomds.Penalty("ridge", [1000], phylomds.random_tree(6, seed=2))
+    phylomds.shrink(alignment, tree, ridge, replace(plain, support=False))
+    brief = phylomds.Schedule(2, 0, 20, 20)
+    phylomds.sample_trees(alignment, tree, phylomds.Sampling(plain.model, 1, schedule=brief))
 
 
 def _shorten_networks() -> None:

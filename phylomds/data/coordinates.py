@@ -37,18 +37,19 @@ class Coordinates:
         points: ArrayLike,
         transform: Transform = "none",
         negative_axes: int = 0,
+        what: str = "coordinate",
     ) -> "Coordinates":
-        """Check a (taxa, axes) array."""
+        """Check a (taxa, axes) array. Messages call its cells `what`."""
         names = checked_names(names, "rows")
         array = np.ascontiguousarray(points, dtype=np.float64)
         if array.ndim != 2 or len(array) != len(names) or not array.shape[1]:
-            raise DataError(f"{len(names)} names need as many rows of coordinates")
+            raise DataError(f"{len(names)} names need as many rows of {what}s")
         if not (finite := np.isfinite(array).all(axis=1)).all():
             raise DataError(
-                f'"{names[np.argmin(finite)]}" has a coordinate that is missing or infinite;'
+                f'"{names[np.argmin(finite)]}" has a {what} that is missing or infinite;'
                 " fill it in, or remove the row"
             )
-        require_sane_scale(max(array.max(), -array.min()), "coordinates")
+        require_sane_scale(max(array.max(), -array.min()), f"{what}s")
         return cls(names, array, transform, negative_axes)
 
     def __len__(self) -> int:

@@ -67,6 +67,12 @@ def beyond(links: Ints, node: int, neighbour: int) -> tuple[int, int]:
 
 
 @inlined
+def third(links: Ints, node: int, one: int, other: int) -> int:
+    """The remaining neighbour of an inner node."""
+    return links[node, 0] + links[node, 1] + links[node, 2] - one - other
+
+
+@inlined
 def length_of(links: Ints, lengths: Floats, one: int, other: int) -> float:
     return lengths[one, slot_of(links, one, other)]
 
@@ -93,3 +99,21 @@ def regraft(links: Ints, lengths: Floats, joint: int, subtree: int, one: int, ot
     links[joint, left_slot], links[joint, right_slot] = one, other
     set_length(links, lengths, joint, one, half)
     set_length(links, lengths, joint, other, half)
+
+
+@kernel
+def interchange(links: Ints, lengths: Floats, one: int, a: int, other: int, b: int) -> None:
+    """The NNI in which `one`'s neighbour a and `other`'s b trade places, edges and all."""
+    first, second = slot_of(links, one, a), slot_of(links, other, b)
+    links[a, slot_of(links, a, one)], links[b, slot_of(links, b, other)] = other, one
+    links[one, first], links[other, second] = b, a
+    lengths[one, first], lengths[other, second] = lengths[other, second], lengths[one, first]
+
+
+def edge_numbers(links: Ints) -> Ints:
+    """Laid out like the lengths: each edge's place in `edges_from_links`."""
+    nodes = np.arange(len(links))[:, None]
+    keys = np.minimum(nodes, links) * len(links) + np.maximum(nodes, links)
+    ordered = keys[links > nodes]
+    by_key = np.argsort(ordered)
+    return by_key[np.searchsorted(ordered[by_key], keys)]

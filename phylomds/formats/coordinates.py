@@ -19,43 +19,55 @@ _SUMMARY_ROW = re.compile(r"(grand )?totals?:?|sum|mean|average", re.I)
 _AXIS_HEADING = re.compile(r"[xyzw]|.*\d|(lat|lon|east|north).*|[xyz][ _.].*|.*[ _.][xyz]", re.I)
 
 
+def labelled_rows(table: Table) -> tuple[list[str] | None, list[str], Floats, list[str]]:
+    """A table's names if it has any, its numbers with their headings, and any `draw` column."""
+    headings = [heading.lower() for heading in table.header or [""] * table.width]
+    draw_columns = [0] if headings[0] == "draw" else []
+    name_columns = _name_columns(table, headings, len(draw_columns))
+    blocks = list(table.blocks(draw_columns + name_columns))
+    values = np.vstack([block.values for block in blocks])
+    axes = _axis_columns(table, headings, values, draw_columns + name_columns)
+
+    def labels(which: int) -> list[str]:
+        return list(chain.from_iterable(block.labels(which) for block in blocks))
+
+    names = labels(len(draw_columns)) if name_columns else None
+    if names and _SUMMARY_ROW.fullmatch(names[-1]):
+        raise DataError(f'the last row, "{names[-1]}", looks like a summary; remove or rename it')
+    return (
+        names,
+        [headings[axis] for axis in axes],
+        values.take(axes, 1),
+        labels(0) if draw_columns else [],
+    )
+
+
 def read_point_sets(source: Location) -> list[Coordinates]:
     """The points of a file: one set, or one for each value of a leading `draw` column."""
     with reading(source) as text:
-        table = Table(text)
-        headings = [heading.lower() for heading in table.header or [""] * table.width]
-        draw_columns = [0] if headings[0] == "draw" else []
-        name_columns = _name_columns(table, headings, len(draw_columns))
-        blocks = list(table.blocks(draw_columns + name_columns))
-        values = np.vstack([block.values for block in blocks])
-        axes = _axis_columns(table, headings, values, draw_columns + name_columns)
+        return parse_point_sets(Table(text))
 
-        def labels(which: int) -> list[str]:
-            return list(chain.from_iterable(block.labels(which) for block in blocks))
 
-        names = labels(len(draw_columns)) if name_columns else None
-        if names and _SUMMARY_ROW.fullmatch(names[-1]):
-            raise DataError(
-                f'the last row, "{names[-1]}", looks like a summary; remove or rename it'
-            )
-        if _is_distance_matrix(values[:, axes], table.header, names):
-            raise DataError("this is a distance matrix; run `phylomds mds` on it first")
-        rows_of: dict[str, list[int]] = {}
-        for row, draw in enumerate(labels(0) if draw_columns else []):
-            rows_of.setdefault(draw, []).append(row)
-        kinds = [headings[axis].rstrip("0123456789") for axis in axes]
-        if len(is_root := {kind in ("sqrt", "isqrt") for kind in kinds}) > 1:
-            raise DataError("the header mixes sqrt axes with other columns; remove the others")
-        axes = [axis for _, axis in sorted(zip((kind == "isqrt" for kind in kinds), axes))]
-        return [
-            Coordinates.from_array(
-                [names[row] for row in rows] if names else map(str, range(1, len(rows) + 1)),
-                values[np.ix_(rows, axes)],
-                "sqrt" if is_root == {True} else "none",
-                kinds.count("isqrt"),
-            )
-            for rows in list(rows_of.values()) or [list(range(len(values)))]
-        ]
+def parse_point_sets(table: Table) -> list[Coordinates]:
+    names, headings, values, draws = labelled_rows(table)
+    if _is_distance_matrix(values, table.header, names):
+        raise DataError("this is a distance matrix; run `phylomds mds` on it first")
+    rows_of: dict[str, list[int]] = {}
+    for row, draw in enumerate(draws):
+        rows_of.setdefault(draw, []).append(row)
+    kinds = [heading.rstrip("0123456789") for heading in headings]
+    if len(is_root := {kind in ("sqrt", "isqrt") for kind in kinds}) > 1:
+        raise DataError("the header mixes sqrt axes with other columns; remove the others")
+    axes = np.argsort([kind == "isqrt" for kind in kinds], kind="stable")
+    return [
+        Coordinates.from_array(
+            [names[row] for row in rows] if names else map(str, range(1, len(rows) + 1)),
+            values[rows].take(axes, 1),
+            "sqrt" if is_root == {True} else "none",
+            kinds.count("isqrt"),
+        )
+        for rows in list(rows_of.values()) or [list(range(len(values)))]
+    ]
 
 
 def read_coordinates(source: Location) -> Coordinates:

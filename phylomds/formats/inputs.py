@@ -7,27 +7,39 @@ from contextlib import contextmanager
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
+from phylomds.data.traits import Traits
+from phylomds.errors import DataError
 from phylomds.formats.matrix import parse_matrix
+from phylomds.formats.matrix_table import looks_like_matrix
 from phylomds.formats.pairs import holds_pairs, parse_pairs
+from phylomds.formats.phylip_matrix import is_phylip_matrix
 from phylomds.formats.sequences import parse_sequences, read_sequences, sequence_format
 from phylomds.formats.streams import Location, Text, reading
+from phylomds.formats.table import Table
+from phylomds.formats.traits import Kind, is_contml, parse_contml, table_traits
 
-Input = Sequences | AlignedPairs | DistanceMatrix
-
-
-def parse_sequences_or_pairs(text: Text, alphabet: str | None) -> Sequences | AlignedPairs:
-    return (parse_pairs if holds_pairs(text) else parse_sequences)(text, alphabet)
+Input = Sequences | AlignedPairs | DistanceMatrix | Traits
 
 
 @contextmanager
-def reading_input(source: Location, alphabet: str | None) -> Iterator[Input]:
+def reading_input(
+    source: Location, alphabet: str | None = None, kind: Kind | None = None
+) -> Iterator[Input]:
     """The file stays open inside the block, because pairs are read as they are used."""
     with reading(source) as text:
-        yield (
-            parse_sequences_or_pairs(text, alphabet)
-            if sequence_format(text)
-            else parse_matrix(text)
-        )
+        yield _parse(text, alphabet, kind)
+
+
+def _parse(text: Text, alphabet: str | None, kind: Kind | None) -> Input:
+    if sequence_format(text):
+        if kind:
+            raise DataError(f"these are sequences, not {kind}; leave out --data")
+        return (parse_pairs if holds_pairs(text) else parse_sequences)(text, alphabet)
+    if is_contml(text, kind):
+        return parse_contml(text, kind)
+    if not kind and (is_phylip_matrix(text) or looks_like_matrix(Table(text))):
+        return parse_matrix(text)
+    return table_traits(Table(text), kind)
 
 
 def read_reference(reference: str | None, data: Input) -> str | Sequences | None:

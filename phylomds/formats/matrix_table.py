@@ -29,6 +29,20 @@ def parse_matrix_table(table: Table) -> tuple[list[str], Floats]:
     return names, square
 
 
+def looks_like_matrix(table: Table) -> bool:
+    """Whether it is in long form, names its rows along the top, or has nothing on its diagonal."""
+    rows = table.sample[: table.width - 1]
+    if _first_of_pair(table) is not None or rows[0][0] in (table.header or [])[1:]:
+        return True
+    return any(
+        all(
+            not "".join(row[i + shift : i + shift + 1]).strip("0.,-NAan")
+            for i, row in enumerate(rows)
+        )
+        for shift in (0, 1)
+    )
+
+
 def _first_of_pair(table: Table) -> int | None:
     """In long form, the first of the two columns of names. Row numbers may come before them."""
     if not 3 <= table.width <= _WIDEST_LONG_FORM:

@@ -111,11 +111,11 @@ def _shape_of(opening: list[Row], size: int) -> Shape:
 def _parse_row(row: Row, values: Floats) -> tuple[str, int]:
     """Fill `values`, and return the row's name and decimal marks."""
     number, line = row
-    relaxed = _FIRST_WORD.match(line).end()  # type: ignore[union-attr]
-    for end in _name_ends(line, relaxed):
+    for end in name_ends(line):
         count, marks = parse_numbers(line[end:], values)
         if count == len(values) and not _stray_words(line, end, values):
             return line[:end].strip(), marks
+    relaxed = next(name_ends(line))
     where = f'line {number}: "{line[:relaxed].strip()}" has'
     count, _ = parse_numbers(line[relaxed:], values)
     if count == len(values):
@@ -123,13 +123,14 @@ def _parse_row(row: Row, values: Floats) -> tuple[str, int]:
     raise DataError(f"{where} {count} values, where {len(values)} are expected")
 
 
-def _name_ends(line: str, relaxed: int) -> Iterator[int]:
+def name_ends(line: str) -> Iterator[int]:
     """A name ends at the first blank, after ten columns, at a tab, or with its last word."""
-    yield relaxed
+    yield (relaxed := _FIRST_WORD.match(line).end())  # type: ignore[union-attr]
     # Words in the name must not look like distances, or a row with one too many would pass.
     for end in (_STRICT_WIDTH, line.find("\t", relaxed), _after_last_word(line)):
         if 0 < end < len(line) and not _DECIMALS.search(line, relaxed, end + 1):
-            if end > relaxed and line[relaxed:end].strip().isdigit() and line[end] > " ":
+            cuts_a_word = line[end - 1] > " " and line[end] > " "
+            if cuts_a_word and line[relaxed:end].strip().isdigit():
                 continue
             yield end
 

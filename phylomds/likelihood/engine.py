@@ -48,6 +48,7 @@ class Engine(NamedTuple):
     stack: Ints  # (nodes, 2)
     order: Ints  # (2, nodes): a preorder, and the parents
     work: Arithmetic
+    floor: float = SHORTEST  # the least length that fitting may give an edge
 
 
 def vector_size(model: Model, patterns: int) -> int:
@@ -73,6 +74,7 @@ def make_engine(
     possible: StateSets,
     weights: Floats,
     room: Floats,
+    floor: float = SHORTEST,
 ) -> Engine:
     """An engine that edits `links` and `lengths`. `possible` has the states of the first tips."""
     decays, projectors, basis = model.spectrum
@@ -91,7 +93,7 @@ def make_engine(
     )
     toward = np.full(len(links), -1)
     stack, order = np.empty((len(links), 2), np.int64), np.empty((2, len(links)), np.int64)
-    return Engine(links, lengths, possible, toward, stack, order, work)
+    return Engine(links, lengths, possible, toward, stack, order, work, floor)
 
 
 @inlined
@@ -169,6 +171,12 @@ def log_likelihood(engine: Engine) -> float:
     return score_at(engine, len(engine.links) - 1)
 
 
+def adopt(engine: Engine, links: Ints, lengths: Floats) -> float:
+    """Give the engine a copy of another tree on the same tips. Returns its log-likelihood."""
+    engine.links[:], engine.lengths[:], engine.toward[:] = links, lengths, -1
+    return log_likelihood(engine)
+
+
 @kernel
 def look_out(engine: Engine, tip: int) -> int:
     """The row into which it puts the vector of all but a tip, at the far end of that tip's edge."""
@@ -179,19 +187,19 @@ def look_out(engine: Engine, tip: int) -> int:
 
 
 @subroutine
-def best_length(work: Arithmetic, length: float) -> tuple[float, float]:
+def best_length(work: Arithmetic, length: float, floor: float) -> tuple[float, float]:
     """The likeliest length of the projected edge, and the log-likelihood there.
 
     Newton's method, inside bounds that each step tightens.
     """
-    low, high, length = 0.0, LONGEST, min(max(length, SHORTEST), LONGEST)
+    low, high, length = 0.0, LONGEST, min(max(length, floor), LONGEST)
     for _ in range(_NEWTON_STEPS):
         value, slope, curvature = evaluate(work, length)
         low, high = (length, high) if slope > 0 else (low, length)
-        if high <= SHORTEST or high - low < 1e-4 * high:
+        if high <= floor or high - low < 1e-4 * high:
             break
         step = -slope / curvature if curvature < 0 else 3 * length if slope > 0 else -length / 2
-        is_inside = max(low, SHORTEST) < length + step < high
+        is_inside = max(low, floor) < length + step < high
         if is_inside and curvature < 0 and slope * step < _NEWTON_TOLERANCE:
             return length + step, value + slope * step / 2
         if step > 0.9 * length:
@@ -200,7 +208,7 @@ def best_length(work: Arithmetic, length: float) -> tuple[float, float]:
         elif is_inside:
             length += step
         else:
-            length = (low + high) / 2 if low else SHORTEST
+            length = (low + high) / 2 if low else floor
     else:
         value = evaluate(work, length)[0]
     return length, value
@@ -210,7 +218,8 @@ def best_length(work: Arithmetic, length: float) -> tuple[float, float]:
 def fit_edge(engine: Engine, one: int, other: int) -> float:
     """Give an edge its likeliest length. Returns the log-likelihood."""
     open_edge(engine, one, other)
-    length, value = best_length(engine.work, length_of(engine.links, engine.lengths, one, other))
+    length = length_of(engine.links, engine.lengths, one, other)
+    length, value = best_length(engine.work, length, engine.floor)
     set_length(engine.links, engine.lengths, one, other, length)
     return value
 
@@ -231,8 +240,8 @@ def fit_lengths(engine: Engine) -> float:
 
 
 @kernel
-def differentiate(engine: Engine, slopes: Floats, curvatures: Floats) -> float:
-    """The log-likelihood, and its derivatives by every length, which are laid out as those are."""
+def differentiate(engine: Engine, slopes: Floats) -> float:
+    """The log-likelihood, and its derivative by every length, laid out as those are."""
     links = engine.links
     engine.toward[:] = -1
     walk(engine)
@@ -240,9 +249,8 @@ def differentiate(engine: Engine, slopes: Floats, curvatures: Floats) -> float:
         parent = engine.order[1, node]
         open_edge(engine, node, parent)
         length = max(SHORTEST, length_of(links, engine.lengths, node, parent))
-        value, slope, curvature = evaluate(engine.work, length)
+        value, slope, _ = evaluate(engine.work, length)
         set_length(links, slopes, node, parent, slope)
-        set_length(links, curvatures, node, parent, curvature)
     return value
 
 

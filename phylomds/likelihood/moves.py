@@ -6,7 +6,7 @@
 import math
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.surgery import beyond, is_leaf, length_of, set_length
+from phylomds.data.surgery import beyond, is_leaf, length_of, set_length, third
 from phylomds.likelihood.engine import (
     ONES,
     RADIUS,
@@ -18,6 +18,7 @@ from phylomds.likelihood.engine import (
     focus,
     from_end,
     move,
+    open_edge,
     score_at,
     sources,
     walk,
@@ -58,7 +59,7 @@ def _try_move(engine: Engine, joint: int, subtree: int, near: int, far: int) -> 
         value = fit_edge(engine, joint, end)
     value, beside = fit_edge(engine, left, right), 0.0
     if near == left:
-        fourth = _third(links, near, joint, right)
+        fourth = third(links, near, joint, right)
         beside = length_of(links, lengths, near, fourth)
         fit_edge(engine, near, fourth)
         value = fit_edge(engine, joint, near)
@@ -76,14 +77,9 @@ def _take_back(engine: Engine, joint: int, subtree: int, near: int, far: int, un
     set_length(links, lengths, joint, right, to_right)
     set_length(links, lengths, near, far, target)
     if near == left:
-        fourth = _third(links, near, joint, far)
+        fourth = third(links, near, joint, far)
         engine.toward[fourth] = -1
         set_length(links, lengths, near, fourth, beside)
-
-
-@subroutine
-def _third(links: Ints, node: int, one: int, other: int) -> int:
-    return links[node, 0] + links[node, 1] + links[node, 2] - one - other
 
 
 @kernel
@@ -111,16 +107,30 @@ def _keep_if_better(
 
 
 @subroutine
+def _screen(engine: Engine, a: int, b: int, c: int, d: int, length: float) -> tuple[float, float]:
+    """The best middle length, and log-likelihood, of ((a, b), (c, d)) with the rest as it is."""
+    project(engine.work, a, b, c, d)
+    return best_length(engine.work, length / 2, engine.floor)
+
+
+@kernel
+def screen_neighbours(engine: Engine, one: int, other: int, found: Floats) -> None:
+    """`_screen` for an edge's two NNIs, in which `one`'s first subtree joins each of `other`'s."""
+    open_edge(engine, one, other)
+    (a, b), (c, d) = beyond(engine.links, one, other), beyond(engine.links, other, one)
+    length = length_of(engine.links, engine.lengths, one, other)
+    found[0, 0], found[0, 1] = _screen(engine, a, c, b, d, length)
+    found[1, 0], found[1, 1] = _screen(engine, a, d, b, c, length)
+
+
+@subroutine
 def _interchange(engine: Engine, one: int, other: int, least_gain: float, due: Ints) -> bool:
     """Fit an inner edge, and make the better NNI across it if that helps."""
-    links, work = engine.links, engine.work
+    links = engine.links
     present = fit_edge(engine, one, other)
     (a, b), (c, d) = beyond(links, one, other), beyond(links, other, one)
     length = length_of(links, engine.lengths, one, other)
-    project(work, a, c, b, d)
-    with_c = best_length(work, length / 2)[1]
-    project(work, a, d, b, c)
-    with_d = best_length(work, length / 2)[1]
+    with_c, with_d = _screen(engine, a, c, b, d, length)[1], _screen(engine, a, d, b, c, length)[1]
     for value, partner in (
         ((with_c, c), (with_d, d)) if with_c > with_d else ((with_d, d), (with_c, c))
     ):
@@ -154,7 +164,7 @@ def _best_place(engine: Engine, joint: int, subtree: int, floor: float) -> tuple
             height -= 1
             far, depth = stack[height, 0], stack[height, 1]
             near = engine.toward[far]
-            sister = _third(links, near, far, engine.toward[near])
+            sister = third(links, near, far, engine.toward[near])
             half = max(SHORTEST, length_of(links, lengths, near, far)) / 2
             goes_on = not is_leaf(links, far) and depth < RADIUS - 1
             if depth == 0 and not goes_on:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.likelihood.engine import LONGEST, SHORTEST
+from phylomds.likelihood.engine import LONGEST
 from phylomds.likelihood.model import Model
 from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.threads import parallel_map
@@ -38,13 +38,11 @@ class ParameterFit:
 
     def improve(self, fitted: FittedTree, tolerance: float) -> tuple[FittedTree, float]:
         """Go on until a step gains less than `tolerance`. Also returns the log-likelihood."""
-        point, weights = self._space[0], fitted.patterns.weights
+        point, weights, floor = self._space[0], fitted.patterns.weights, fitted.floor
 
         def at(point: Floats) -> FittedTree:
-            scaled = np.clip(fitted.lengths * np.exp(point[-1]), SHORTEST, LONGEST)
-            lengths = np.where(
-                (fitted.lengths > SHORTEST) & bool(point[-1]), scaled, fitted.lengths
-            )
+            scaled = np.clip(fitted.lengths * np.exp(point[-1]), floor, LONGEST)
+            lengths = np.where((fitted.lengths > floor) & bool(point[-1]), scaled, fitted.lengths)
             return replace(fitted, model=self._unknown.with_logarithms(point[:-1]), lengths=lengths)
 
         def site_logs(group: Ints, values: Floats) -> Floats:

@@ -75,6 +75,10 @@ class Patterns:
         )
         return np.unique(stand_ins, return_index=True)[1], stand_ins
 
+    def known_counts(self) -> Ints:
+        """For each pattern, the taxa of which anything is known."""
+        return (self.symbols != _UNKNOWN).sum(axis=0)
+
     def frequencies(self) -> Floats:
         """The share of each state among the unambiguous symbols, and never quite 0."""
         counts = sum(np.bincount(row, self.weights, 256) for row in self.symbols)

@@ -10,6 +10,7 @@ from phylomds.data.names import find_all_names, find_names
 from phylomds.data.sequences import Sequences
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.model import Model
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.patterns import Patterns
@@ -21,6 +22,9 @@ from phylomds.runtime.messages import log, some
 Effort = Literal["score", "lengths", "search", "thorough"]
 
 _UNKNOWN_LENGTH = 0.05
+# The least length while the topology moves, in changes per alignment. At length 0 an edge's three
+# topologies tie; just above it, the one that the data speak least against wins.
+_SEARCH_FLOOR = 0.25
 # Up to this size a few perturbations cost next to nothing.
 _CHEAP_TAXA = 100
 
@@ -43,11 +47,15 @@ class Refinement:
 
 @dataclass(frozen=True, eq=False)
 class Refined:
-    """A tree, the model with its estimates, and the exact log-likelihood of the two."""
+    """A tree, the model with its estimates, and the exact log-likelihood of the two.
+
+    `strength` is that of the penalty, if there was one.
+    """
 
     tree: Tree
     model: Model
     log_likelihood: float
+    strength: float | None = None
 
 
 def refine(alignment: Sequences, tree: Tree, refinement: Refinement | None = None) -> Refined:
@@ -98,9 +106,14 @@ def likeliest(
     own, start = (
         (patterns.of_taxa(distinct), start.pruned(distinct)) if searches else (patterns, start)
     )
-    fitted = sweep_lengths(FittedTree.of(own, parameters.model, start), rng)
-    for _ in range(2 if searches else 0):
-        fitted = search(parameters.improve(fitted, tolerance=len(own) / 50)[0], rng)
+    fitted = FittedTree.of(own, parameters.model, start)
+    if searches:
+        fitted = replace(fitted, floor=max(SHORTEST, _SEARCH_FLOOR / own.sites))
+        fitted = sweep_lengths(fitted, rng)
+        for _ in range(2):
+            fitted, _ = parameters.improve(fitted, tolerance=len(own) / 50)
+            fitted = search(fitted, rng)
+        fitted = sweep_lengths(replace(fitted, floor=SHORTEST), rng)
     if searches and effort == "thorough":
         fitted = perturb(fitted, restarts=4, patience=25, rng=rng)
     elif searches and len(own) <= _CHEAP_TAXA:
@@ -118,4 +131,4 @@ def _with_plausible_lengths(tree: Tree, patterns: Patterns) -> Tree:
     lengths = np.nan_to_num(tree.lengths, nan=_UNKNOWN_LENGTH)
     if lengths.mean() > 0.5:
         lengths *= _UNKNOWN_LENGTH / lengths.mean()
-    return replace(tree, lengths=np.clip(lengths, 0.1 / patterns.sites, 2))
+    return replace(tree, lengths=np.clip(lengths, _SEARCH_FLOOR / patterns.sites, 2))

@@ -9,7 +9,7 @@ import numpy as np
 
 from phylomds.data.arrays import Ints
 from phylomds.data.pieces import Piece
-from phylomds.likelihood.engine import Engine, fit_lengths, log_likelihood
+from phylomds.likelihood.engine import Engine, adopt, fit_lengths, log_likelihood
 from phylomds.likelihood.moves import NNI, SPR, climb, flag_around, shake
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.tree import FittedTree, Pieces
@@ -19,7 +19,6 @@ from phylomds.runtime.threads import parallel_map
 _MOST_ROUNDS = 30
 # Gains below this share of the sites are single precision's rounding.
 _ROUNDING = 3e-7
-_SHAKEN_SHARE = 0.5
 
 
 def _least_gain(fitted: FittedTree) -> float:
@@ -115,20 +114,20 @@ def _wander(pieces: Pieces, start: Piece, patience: int, seed: int) -> tuple[flo
     with pieces.engine(piece) as engine:
         best_value, failures = log_likelihood(engine), 0
         while failures < patience:
-            value = _perturbed_climb(engine, piece.tip_count, least_gain, rng)
+            value = shaken_climb(engine, rng.random(), least_gain, rng)
             failures = 0 if value > best_value + 10 * least_gain else failures + 1
             if value > best_value:
                 best_value, best = value, _copied(piece)
-            piece.links[:], piece.lengths[:], engine.toward[:] = best.links, best.lengths, -1
+            adopt(engine, best.links, best.lengths)
     return best_value, best
 
 
-def _perturbed_climb(
-    engine: Engine, tips: int, least_gain: float, rng: np.random.Generator
+def shaken_climb(
+    engine: Engine, share: float, least_gain: float, rng: np.random.Generator
 ) -> float:
-    nodes = len(engine.links)
-    count = 1 + int(_SHAKEN_SHARE * 3 * (tips - 2) * rng.random())
-    due = np.zeros(nodes, np.int64)
+    """Make random NNIs, on about that share of the edges, and climb. Returns the log-likelihood."""
+    nodes, tips = len(engine.links), len(engine.links) // 2 + 1
+    count, due = 1 + int(1.5 * share * (tips - 2)), np.zeros(nodes, np.int64)
     shake(engine, rng.integers([tips, 0, 0], [nodes, 3, 2], (count, 3)), due)
     climb(engine, due, least_gain)
     fit_lengths(engine)

@@ -20,6 +20,7 @@ from phylomds.data.tree import Tree
 from phylomds.likelihood.engine import (
     SHORTEST,
     Engine,
+    differentiate,
     log_likelihood,
     look_out,
     make_engine,
@@ -47,6 +48,7 @@ class FittedTree:
     model: Model
     links: Ints
     lengths: Floats
+    floor: float = SHORTEST
     # Memory to use again: fresh pages would cost more than the arithmetic on them.
     spare_rooms: list[Floats] = field(default_factory=list)
 
@@ -76,6 +78,38 @@ class FittedTree:
     def log_likelihood(self) -> float:
         return float((self.site_logs() * self.patterns.weights).sum())
 
+    def slopes(self) -> tuple[float, Floats]:
+        """The log-likelihood, and its derivative by each length, laid out as those are."""
+        pieces = Pieces(self, np.float64, np.random.default_rng(0))
+        slopes = np.zeros(self.links.shape)
+
+        def measure(piece: Piece) -> float:
+            own = np.zeros(piece.links.shape)
+            with pieces.engine(piece) as engine:
+                value = differentiate(engine, own)
+            slopes[piece.taxa, 0], slopes[piece.inner] = (
+                own[: len(piece.taxa), 0],
+                own[piece.tip_count :],
+            )
+            return value
+
+        return pieces.each(measure)[0], slopes
+
+    def engine(self, precision: DTypeLike = np.float32) -> Engine:
+        """An engine on a copy of the whole tree, for work that cannot be done in pieces."""
+        taxa, weights = len(self.patterns), self.patterns.weights
+        _require_room(vector_rows(taxa) * thread_count(), self, precision)
+        room = room_for(taxa, self.model, len(weights), precision)
+        possible = self.patterns.possible_states(np.arange(taxa))
+        return make_engine(
+            self.links.copy(), self.lengths.copy(), self.model, possible, weights, room
+        )
+
+
+def _require_room(rows: int, fitted: FittedTree, precision: DTypeLike) -> None:
+    size = vector_size(fitted.model, len(fitted.patterns.weights)) * np.dtype(precision).itemsize
+    require_memory(rows * size, "the likelihood", "use fewer sites")
+
 
 class Pieces:
     """A tree cut up, with the vectors on the sides of its cuts."""
@@ -87,9 +121,7 @@ class Pieces:
         self.all = cut(whole.links, whole.lengths, size, rng)
         self._most_tips = min(len(whole.patterns), 2 * size + 1)
         rows = 2 * len(self.all) + min(thread_count(), len(self.all)) * vector_rows(self._most_tips)
-        require_memory(
-            rows * numbers * np.dtype(precision).itemsize, "the likelihood", "use fewer sites"
-        )
+        _require_room(rows, whole, precision)
         self._sides = np.empty((2 * len(self.all) - 2, numbers), precision)
 
     def __len__(self) -> int:
@@ -118,7 +150,8 @@ class Pieces:
         possible = patterns.possible_states(piece.taxa)
         for row, side in enumerate(piece.sides.tolist(), len(piece.links)):
             room[row] = self._sides[side]
-        yield make_engine(piece.links, piece.lengths, model, possible, patterns.weights, room)
+        tree, data = (piece.links, piece.lengths), (possible, patterns.weights)
+        yield make_engine(*tree, model, *data, room, self.whole.floor)
         self.whole.spare_rooms.append(room)
 
     def _borrow_room(self) -> Floats:

@@ -48,8 +48,8 @@ def measures(draws: Floats) -> Floats:
     low, median, high = np.quantile(draws, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
     scores = _normal_scores(halves)
     r_hat = np.maximum(_r_hat(scores), _r_hat(_normal_scores(abs(halves - median))))
-    tails = [_effective_size((halves <= bound).astype(np.float64)) for bound in (low, high)]
-    return np.array([r_hat, _effective_size(scores), np.minimum(*tails)])
+    tails = [effective_size((halves <= bound).astype(np.float64)) for bound in (low, high)]
+    return np.array([r_hat, effective_size(scores), np.minimum(*tails)])
 
 
 def _normal_scores(draws: Floats) -> Floats:
@@ -83,7 +83,7 @@ def _r_hat(draws: Floats) -> Floats:
     return np.sqrt(overall / within)
 
 
-def _effective_size(draws: Floats) -> Floats:
+def effective_size(draws: Floats) -> Floats:
     """By Geyer's initial monotone sequence of sums of two autocorrelations."""
     variables, chains, length = draws.shape
     within, overall = _variances(draws)

@@ -32,8 +32,7 @@ def evolve(
         raise OptionError("the indel rate must be from 0 to 1, and the length from 1 to 1,000")
     if sites < 1 or (gamma is not None and not 0 < gamma < np.inf):
         raise OptionError("the number of sites and the gamma shape must be positive")
-    if not (np.isfinite(tree.lengths[:-1]) & (tree.lengths[:-1] >= 0)).all():
-        raise DataError("every branch of the tree needs a length of 0 or more")
+    require_lengths(tree)
     require_memory((3.0 * len(tree) + 40) * sites, "this simulation", "ask for less")
     model = model or substitution_model()
     rng = np.random.default_rng([seed, 1])
@@ -61,6 +60,11 @@ def evolve(
     letters = model.alphabet.states.ljust(256)
     rows = tuple(at_node.pop(leaf)[0].tobytes().translate(letters) for leaf in range(len(tree)))
     return Sequences(tree.names, rows, model.alphabet)
+
+
+def require_lengths(tree: Tree) -> None:
+    if not (np.isfinite(tree.lengths[:-1]) & (tree.lengths[:-1] >= 0)).all():
+        raise DataError("every branch of the tree needs a length of 0 or more")
 
 
 class _Process:

@@ -20,7 +20,7 @@ from phylomds.steiner.summaries import Summaries, side_variances
 # The least length, as a share of the misfit. While the topology moves, a high floor keeps noise
 # in near-zero edges from deciding it. The final lengths can afford a lower one.
 _SEARCH_FLOOR = 0.3
-_FINAL_FLOOR = 0.01
+_FINAL_FLOOR = 1e-5
 _PIECE_SIZE = 128
 # A user's start tree may need moves that reach much further.
 _WIDE_PIECE_SIZE = 1024

@@ -1,0 +1,70 @@
+from typing import Any
+
+import click
+
+from phylomds.cli.common import (
+    POSITIVE,
+    count_option,
+    output_option,
+    seed_option,
+    source_argument,
+    subcommand,
+)
+from phylomds.cli.model_options import model_options, parameter_options, take_model
+from phylomds.cli.sampler_options import (
+    checkpoint_at,
+    checkpoint_option,
+    schedule_options,
+    take_schedule,
+    trace_option,
+)
+from phylomds.cli.stage_options import alphabet_option, start_option
+
+
+@subcommand
+@source_argument("ALIGNMENT")
+@count_option("--trees", 1, 1000, "Trees to write.")
+@alphabet_option
+@model_options()
+@parameter_options
+@click.option("--prior-mean", type=POSITIVE, default=0.1, help="Of a branch's exponential prior.")
+@count_option("--temperatures", 1, 2, "Tempered trees in each chain.")
+@start_option
+@schedule_options(burn_in=300)
+@checkpoint_option
+@seed_option
+@trace_option
+@output_option
+def command(
+    source: str,
+    alphabet: str | None,
+    start: str | None,
+    checkpoint: str | None,
+    seed: int,
+    trace: str | None,
+    output: str,
+    **options: Any,
+) -> None:
+    """Sample trees from their posterior.
+
+    The burn-in is left out, so the trees are ready to be summarised.
+
+    Example: phylomds sample examples/mammals.fasta --model jc69 --rates none | phylomds consensus
+    """
+    from phylomds.alignment.diagnosis import require_aligned
+    from phylomds.formats.posterior import write_trace
+    from phylomds.formats.sequences import read_sequences
+    from phylomds.formats.streams import about
+    from phylomds.formats.trees import read_tree, write_trees
+    from phylomds.likelihood.posterior.solve import Sampling, sample_trees
+    from phylomds.pipeline import start_tree
+
+    sampling = Sampling(take_model(options), schedule=take_schedule(options, seed), **options)
+    alignment = read_sequences(source, alphabet)
+    with about(source):
+        require_aligned(alignment, "a likelihood")
+        tree = read_tree(start) if start else start_tree(alignment, seed)
+        found = sample_trees(alignment, tree, sampling, checkpoint_at(checkpoint))
+    write_trees(output, found.trees)
+    if trace:
+        write_trace(trace, found.trace)

@@ -1,0 +1,68 @@
+"""Branch lengths that maximise the log-likelihood less a penalty."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from phylomds.data.arrays import Flags, Floats
+from phylomds.data.surgery import edge_numbers, edges_from_links
+from phylomds.likelihood.engine import LONGEST, SHORTEST
+from phylomds.likelihood.tree import FittedTree
+
+#: From the lengths, in the order of `edges_from_links`, to a penalty and its gradient.
+Cost = Callable[[Floats], tuple[float, Floats]]
+
+_MOST_RESTARTS = 5
+
+
+def edge_lengths(fitted: FittedTree) -> Floats:
+    return edges_from_links(fitted.links, fitted.lengths)[1]
+
+
+def no_cost(lengths: Floats) -> tuple[float, Floats]:
+    return 0.0, np.zeros_like(lengths)
+
+
+def fit_penalised(
+    fitted: FittedTree,
+    cost: Cost,
+    *,
+    stiffness: float = 0.0,
+    absent: Flags | None = None,
+    tolerance: float = 1e-4,
+) -> tuple[FittedTree, float]:
+    """The best lengths, with the `absent` edges held at 0, and the objective there.
+
+    `stiffness` is the penalty's curvature. The `tolerance` is for the gradient, in units of each
+    length's own standard error.
+    """
+    from scipy.optimize import Bounds, minimize
+
+    numbers, sites = edge_numbers(fitted.links), fitted.patterns.sites
+    longest = np.where(False if absent is None else absent, SHORTEST, LONGEST)
+    lengths = np.clip(edge_lengths(fitted), SHORTEST, longest)
+
+    def loss(scaled: Floats, units: Floats) -> tuple[float, Floats]:
+        lengths = SHORTEST + scaled * units
+        value, slopes = replace(fitted, lengths=lengths[numbers]).slopes()
+        penalty, gradient = cost(lengths)
+        return penalty - value, (gradient - edges_from_links(fitted.links, slopes)[1]) * units
+
+    # Near 0 the likelihood is a cliff, at which a line search can give up. It starts afresh then.
+    least = np.inf
+    for _ in range(_MOST_RESTARTS):
+        units = (sites / (lengths + 1 / sites) + stiffness) ** -0.5
+        found = minimize(
+            loss,
+            (lengths - SHORTEST) / units,
+            (units,),
+            "L-BFGS-B",
+            jac=True,
+            bounds=Bounds(0, (longest - SHORTEST) / units),
+            options={"gtol": tolerance, "ftol": 1e-15, "maxiter": 60},
+        )
+        lengths, gain, least = SHORTEST + found.x * units, least - found.fun, found.fun
+        if "GRAD" in found.message or gain < tolerance**2:
+            break
+    return replace(fitted, lengths=lengths[numbers]), -float(least)

@@ -1,0 +1,1 @@
+"""The posterior over trees: uniform on topologies, and exponential on lengths."""

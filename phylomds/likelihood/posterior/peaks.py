@@ -1,0 +1,102 @@
+"""Leaps between the peaks of the likelihood.
+
+Peaks may be several rearrangements apart, with a deep valley between. So they are looked for
+before sampling. A leap takes a tree that has the splits peculiar to one peak, swaps them for those
+of another, and scales the lengths as they differ between the two. The opposite leap undoes that
+exactly, which makes it a Metropolis move.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+import numpy as np
+
+from phylomds.data.surgery import links_from_edges
+from phylomds.likelihood.search import shaken_climb
+from phylomds.likelihood.tree import FittedTree
+from phylomds.runtime.threads import parallel_map
+
+#: A tree: the length of each edge, by the taxa on its side away from the first, as bits.
+Clades = dict[int, float]
+
+_RESTARTS = 100
+_MOST_PEAKS = 12
+_DEEPEST = 10.0
+
+
+def find_peaks(best: FittedTree, seed: int) -> list[FittedTree]:
+    """Distinct local optima that are nearly as likely as the best, best first."""
+
+    def restart(number: int) -> tuple[float, FittedTree]:
+        engine, rng = best.engine(), np.random.default_rng([seed, number])
+        value = shaken_climb(engine, 2 * number / _RESTARTS, 0.01, rng)
+        return value, replace(best, links=engine.links, lengths=engine.lengths)
+
+    found = sorted(parallel_map(restart, range(_RESTARTS)), key=lambda pair: -pair[0])
+    peaks: dict[frozenset[int], FittedTree] = {}
+    for value, peak in found:
+        if value > found[0][0] - _DEEPEST:
+            splits = (clade for clade, length in clades_of(peak).items() if length)
+            peaks.setdefault(frozenset(splits), peak)
+    return list(peaks.values())[:_MOST_PEAKS]
+
+
+def clades_of(fitted: FittedTree) -> Clades:
+    tree = fitted.tree()
+    below = tree.sums_below([1 << leaf for leaf in range(len(tree))])
+    below[0] = below[-1] - 1
+    return dict(zip(below, tree.lengths[:-1].tolist()))
+
+
+def with_clades(like: FittedTree, clades: Clades, rng: np.random.Generator) -> FittedTree | None:
+    """The tree of these clades, with its inner nodes in random order; None if they conflict."""
+    taxa = len(like.patterns)
+    numbers = iter((taxa + rng.permutation(taxa - 2)).tolist())
+    # The subtrees so far, by their lowest bits: each one's clade and its top node.
+    tops = {1 << leaf: (1 << leaf, leaf) for leaf in range(1, taxa)}
+    edges, lengths = [], []
+    for clade in sorted(clades, key=int.bit_count)[taxa - 1 :]:
+        node, rest = next(numbers), clade
+        for _ in range(2):
+            part, child = tops.pop(rest & -rest, (-1, -1))
+            if part & ~rest:
+                return None
+            edges.append((child, node))
+            lengths.append(clades[part])
+            rest -= part
+        if rest:
+            return None
+        tops[clade & -clade] = clade, node
+    links, laid_out = links_from_edges(
+        np.array([*edges, (0, node)]), np.array([*lengths, clades[clade]])
+    )
+    return replace(like, links=links, lengths=laid_out)
+
+
+@dataclass(frozen=True)
+class Leap:
+    """`changes` gives each clade of the first peak its successor, and the factor for its length."""
+
+    needed: frozenset[int]
+    changes: dict[int, tuple[int, float]]
+
+    def apply(self, clades: Clades) -> tuple[Clades, float]:
+        """The new clades, and ln of the Jacobian."""
+        moved = [(*self.changes.get(clade, (clade, 1.0)), old) for clade, old in clades.items()]
+        log_jacobian = sum(math.log(factor) for _, factor, _ in moved)
+        return {clade: factor * old for clade, factor, old in moved}, log_jacobian
+
+
+def leaps_between(peaks: list[FittedTree], unit: float) -> list[Leap]:
+    """A leap for each ordered pair. An edge's typical length is its likeliest plus `unit`."""
+    leaps = []
+    for one, other in permutations(map(clades_of, peaks), 2):
+        lost = sorted(one.keys() - other.keys(), key=lambda clade: (one[clade], clade))
+        gained = sorted(other.keys() - one.keys(), key=lambda clade: (other[clade], clade))
+        heirs = {clade: clade for clade in one} | dict(zip(lost, gained))
+        changes = {
+            old: (new, (other[new] + unit) / (one[old] + unit)) for old, new in heirs.items()
+        }
+        leaps.append(Leap(frozenset(lost), changes))
+    return leaps
