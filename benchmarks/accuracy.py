@@ -38,7 +38,7 @@ def plain_matrix(alignment, target):
     """JC69 as other programs give it, with the mean for the cells that they leave undefined."""
     sequences = phylomds.read_sequences(alignment)
     everyone = slice(0, len(sequences))
-    shared, differing = count_pairs(Packed(sequences).planes, everyone, everyone)
+    shared, differing = count_pairs(Packed.of(sequences).planes, everyone, everyone)
     with np.errstate(all="ignore"):
         values = -0.75 * np.log(1 - differing / shared / 0.75)
     values[~np.isfinite(values)] = values[np.isfinite(values)].mean()

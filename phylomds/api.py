@@ -10,7 +10,7 @@ from phylomds.data.substitution import substitution_model
 from phylomds.data.traits import Traits
 from phylomds.data.tree import Tree
 from phylomds.distances.brownian import Drift, drift
-from phylomds.distances.matrix import distance_matrix
+from phylomds.distances.matrix import distance_matrix, ruler_for
 from phylomds.errors import DataError, OptionError
 from phylomds.formats.checkpoint import CheckpointFile
 from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
@@ -26,12 +26,15 @@ from phylomds.likelihood.model import Model
 from phylomds.likelihood.posterior.solve import Sampling, TreeSample, sample_trees
 from phylomds.likelihood.refine import Refined, Refinement, refine
 from phylomds.likelihood.shrink import Penalty, shrink
-from phylomds.pipeline import Settings, run
+from phylomds.pipeline.run import run
+from phylomds.pipeline.settings import Settings
+from phylomds.runtime.cluster import use_cluster
 from phylomds.runtime.threads import use_threads
 from phylomds.sampling.chains import Schedule
 from phylomds.scaling.bayesian.posterior import Posterior
 from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 from phylomds.scaling.classical import Embedding, classical_mds
+from phylomds.scaling.landmarks import landmark_mds
 from phylomds.simulation.sequences import evolve
 from phylomds.simulation.traits import evolve_traits
 from phylomds.simulation.trees import random_tree
@@ -84,6 +87,7 @@ __all__ = [
     "evolve_traits",
     "format_newick",
     "frechet_mean",
+    "landmark_mds",
     "neighbour_joining",
     "parse_newick",
     "principal_geodesic",
@@ -100,6 +104,7 @@ __all__ = [
     "refit",
     "root_at_midpoint",
     "root_on_outgroup",
+    "ruler_for",
     "run",
     "sample_trees",
     "shrink",
@@ -107,6 +112,7 @@ __all__ = [
     "steiner_tree",
     "substitution_model",
     "upgma",
+    "use_cluster",
     "use_threads",
     "with_supports",
     "write_coordinates",

@@ -1,5 +1,8 @@
 """The errors that are the user's to fix. Anything else is a bug, and keeps its traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class DataError(ValueError):
     """Input that cannot be used. The message is one line: place, cause, remedy."""
@@ -14,3 +17,18 @@ class DataError(ValueError):
 
 class OptionError(ValueError):
     """Options that are unknown, or cannot be used together."""
+
+
+class MissingExtra(ImportError):
+    """An optional part that is not installed. The message says how to get it."""
+
+
+@contextmanager
+def extra(name: str, purpose: str) -> Iterator[None]:
+    """Turn the failed import of an optional package into a hint."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtra(
+            f"{purpose} needs more packages: pip install 'phylomds[{name}]'"
+        ) from error

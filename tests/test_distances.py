@@ -31,7 +31,7 @@ def test_matches_ape(data, name, model):
 @given(st.sampled_from([2, 9, 300]), st.integers(1, 200), seeds)
 def test_counts_match_a_plain_comparison(taxa, sites, seed):
     letters = np.random.default_rng(seed).choice(list("ACGTACGTN-R"), (taxa, sites))
-    packed = Packed(sequences(**{f"t{i}": "".join(row) for i, row in enumerate(letters)}))
+    packed = Packed.of(sequences(**{f"t{i}": "".join(row) for i, row in enumerate(letters)}))
     shared, differing = count_pairs(packed.planes, slice(0, 2), slice(1, taxa))
     known = np.isin(letters, list("ACGT"))
     both = known[:2, None] & known[1:]

@@ -45,6 +45,13 @@ class Aligner:
         self._ranks = np.argsort(sorted(range(len(sequences)), key=sequences.rows.__getitem__))
         self._workspaces = threading.local()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A cluster's workers bring their own workspaces."""
+        return vars(self) | {"_workspaces": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _workspaces=threading.local())
+
     def batches(self, first: int, others: Ints) -> list[tuple[int, Ints]]:
         """Arguments for `align`, each some milliseconds of work or a single pair."""
         cells = (self._lengths[first] + 256) * (self._lengths[others].max(initial=0) + 256)

@@ -46,7 +46,7 @@ def why_unaligned(sequences: Sequences) -> str | None:
 def _shifted(sequences: Sequences, window: slice) -> str | None:
     """Align the sequences least like a typical one to it. Returns one that gains markedly."""
     order, alphabet = name_order(sequences.names).tolist(), sequences.alphabet
-    letters = np.frombuffer(b"".join(sequences.rows[i][window] for i in order), dtype=np.uint8)
+    letters = np.frombuffer(b"".join(sequences.window(i, window) for i in order), dtype=np.uint8)
     letters = letters.reshape(len(order), -1)
     sample = letters[:: 1 + len(letters) // 50]
     typical = sample[_most_typical(sample)]

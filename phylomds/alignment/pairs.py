@@ -11,6 +11,7 @@ from phylomds.alignment.strands import on_one_strand
 from phylomds.data.pairs import AlignedPairs, Alignments
 from phylomds.data.sequences import GAP, Sequences
 from phylomds.errors import DataError
+from phylomds.runtime.cluster import spread
 from phylomds.runtime.messages import counted, log, progress
 from phylomds.runtime.threads import parallel_map
 
@@ -23,7 +24,7 @@ def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> Aligned
     def stream() -> Iterator[Alignments]:
         rows = (aligner.batches(first, np.arange(first + 1, size)) for first in range(size))
         with progress("aligning", size * (size - 1) // 2) as advance:
-            for batch in parallel_map(aligner.align, (batch for row in rows for batch in row)):
+            for batch in spread(aligner.align, (batch for row in rows for batch in row)):
                 yield batch
                 advance(len(batch.others))
 
@@ -44,7 +45,7 @@ def align_to_reference(
             f"the reference file must hold exactly one {sequences.alphabet.name} sequence"
         )
     else:
-        names, rows = sequences.names + reference.names, sequences.rows + reference.rows
+        names, rows = sequences.names + reference.names, (*sequences.rows, *reference.rows)
         everything, index = Sequences(names, rows, sequences.alphabet), size
     aligned, dropped = in_columns_of(on_one_strand(everything.ungapped(), index), index, scoring)
     report = log.warning if dropped else log.info

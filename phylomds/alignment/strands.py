@@ -1,5 +1,6 @@
 """Finding DNA that was given on the other strand, by the words that it shares with the rest."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -51,7 +52,7 @@ def other_strand(sequences: Sequences, reference: int | None = None) -> Flags:
     return strands > 0 if reference is None and strands.sum() < 0 else strands < 0
 
 
-def _strands_from(rows: tuple[bytes, ...], seed: int, order: list[int]) -> Ints:
+def _strands_from(rows: Sequence[bytes], seed: int, order: list[int]) -> Ints:
     """1 for the seed's strand, -1 for the other, 0 for unclear. Each decided row adds its words."""
     strands, seen = np.zeros(len(rows), dtype=np.int64), np.zeros(4**_WORD, dtype=bool)
     strands[seed], seen[_words(rows[seed])] = 1, True

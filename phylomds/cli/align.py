@@ -1,10 +1,12 @@
 from typing import Any
 
+from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import output_option, source_argument, subcommand
 from phylomds.cli.stage_options import align_options, alphabet_option
 
 
 @subcommand
+@cluster_options
 @source_argument("SEQUENCES")
 @align_options
 @alphabet_option

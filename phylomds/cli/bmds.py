@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
     OUTPUT,
     POSITIVE,
@@ -24,6 +25,7 @@ from phylomds.cli.stage_options import transform_option
 
 
 @subcommand
+@cluster_options
 @source_argument("MATRIX")
 @transform_option("none")
 @click.option(

@@ -1,9 +1,10 @@
-"""What every command has: its input, -o, --threads and -q. Loads neither numpy nor numba."""
+"""What every command has: its input, -o, --threads and so on. Loads neither numpy nor numba."""
 
 import functools
 import logging
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import click
 from click.core import ParameterSource
 
 from phylomds.runtime.messages import log
+from phylomds.runtime.resources import use_memory
 from phylomds.runtime.threads import use_threads
 
 Callback = Callable[..., Any]
@@ -45,6 +47,18 @@ class Number(click.FloatRange):
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a finite number.", param, ctx)
         return number
+
+
+class Size(click.ParamType[float]):
+    """An amount of memory as Slurm writes it: 500M, 8G or 1.5TB, in powers of 1024."""
+
+    name = "size"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        parts = re.fullmatch(r"(\d+\.?\d*) ?([KMGT])I?B?", str(value).strip().upper())
+        if not parts or not float(parts[1]):
+            self.fail(f"{value!r} is not an amount such as 500M or 8G.", param, ctx)
+        return float(parts[1]) * 1024 ** (1 + "KMGT".index(parts[2]))
 
 
 class WordOr(click.ParamType[Any]):
@@ -134,12 +148,14 @@ seed_option = count_option("--seed", 0, 1, "Seed for random choices.")
 
 
 def subcommand(callback: Callback) -> click.Command:
-    """Make a command of a function, adding --threads and --quiet."""
+    """Make a command of a function, adding --threads, --memory and --quiet."""
 
     @functools.wraps(callback)
-    def with_runtime(threads: int | None, quiet: bool, **options: Any) -> None:
+    def with_runtime(
+        threads: int | None, memory: float | None, quiet: bool, **options: Any
+    ) -> None:
         _refuse_shared_outputs(click.get_current_context())
-        with _messages_on_stderr(quiet), use_threads(threads):
+        with _messages_on_stderr(quiet), use_threads(threads), use_memory(memory):
             try:
                 callback(**options)
             except BrokenPipeError:
@@ -153,6 +169,9 @@ def subcommand(callback: Callback) -> click.Command:
             type=click.IntRange(1),
             metavar="N",
             help="Threads to use.  [default: the job's CPUs]",
+        ),
+        click.Option(
+            ["--memory"], type=Size(), help="Refuse work past this.  [default: the job's]"
         ),
         click.Option(["-q", "--quiet"], is_flag=True, help="Show only warnings and errors."),
     ]

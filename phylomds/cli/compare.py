@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
     INPUT,
     POSITIVE,
@@ -19,6 +20,7 @@ _METRICS = (
 
 
 @subcommand
+@cluster_options
 @click.argument("files", metavar="TREES [OTHER_TREES]", type=INPUT, nargs=-1)
 @click.option(
     "--metric",

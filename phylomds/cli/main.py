@@ -10,10 +10,11 @@ from typing import NoReturn
 import click
 
 from phylomds import __version__
-from phylomds.errors import DataError, OptionError
+from phylomds.errors import DataError, MissingExtra, OptionError
 
 COMMANDS = (
     "run",
+    "batch",
     "align",
     "distance",
     "mds",
@@ -63,7 +64,7 @@ def invoke(arguments: list[str] | None = None) -> int:
         return 130
     except OptionError as error:
         return _fail(str(error), 2)
-    except DataError as error:
+    except (DataError, MissingExtra) as error:
         return _fail(str(error), 1)
     except OSError as error:
         return _fail(f"{error.filename or 'standard output'}: {error.strerror or error}", 1)

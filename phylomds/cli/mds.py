@@ -1,24 +1,67 @@
 from typing import Any
 
-from phylomds.cli.common import output_option, source_argument, subcommand
-from phylomds.cli.stage_options import eigenvalues_option, mds_options
+from phylomds.cli.common import (
+    output_option,
+    refuse_unless,
+    seed_option,
+    source_argument,
+    subcommand,
+)
+from phylomds.cli.sampler_options import landmarks_option
+from phylomds.cli.stage_options import eigenvalues_option, mds_options, sequence_distance_options
 
 
 @subcommand
-@source_argument("MATRIX")
+@source_argument("MATRIX|ALIGNMENT")
 @mds_options
 @eigenvalues_option
+@sequence_distance_options
+@landmarks_option
+@seed_option
 @output_option
-def command(source: str, eigenvalues: str | None, output: str, **options: Any) -> None:
+def command(
+    source: str,
+    transform: Any,
+    dims: Any,
+    eigenvalues: str | None,
+    alphabet: str | None,
+    landmarks: int | None,
+    seed: int,
+    output: str,
+    **of_distances: Any,
+) -> None:
     """Turn distances into coordinates, by classical scaling.
+
+    An alignment of over 10,000 sequences is scaled through 2,000 landmarks.
 
     Example: phylomds mds examples/mammals.phy --transform none --dims 2
     """
+    from phylomds.alignment.diagnosis import require_aligned
+    from phylomds.data.matrix import DistanceMatrix
+    from phylomds.distances.matrix import ruler_for
+    from phylomds.distances.ruler import LARGE_ABOVE
     from phylomds.formats.coordinates import write_coordinates, write_eigenvalues
-    from phylomds.formats.matrix import read_matrix
+    from phylomds.formats.inputs import read_matrix_or_sequences
+    from phylomds.formats.streams import about
     from phylomds.scaling.classical import classical_mds
+    from phylomds.scaling.landmarks import LANDMARKS, landmark_mds
 
-    embedding = classical_mds(read_matrix(source), all_eigenvalues=bool(eigenvalues), **options)
+    data = read_matrix_or_sequences(source, alphabet)
+    refuse_unless(not isinstance(data, DistanceMatrix), "an alignment", "landmarks", *of_distances)
+    with about(source):
+        if isinstance(data, DistanceMatrix):
+            embedding = classical_mds(data, transform, dims, all_eigenvalues=bool(eigenvalues))
+        else:
+            require_aligned(data, "scaling without `distance`")
+            ruler = ruler_for(data, **of_distances)
+            if landmarks or len(data) > LARGE_ABOVE:
+                refuse_unless(False, "the whole matrix, not landmarks", "eigenvalues")
+                embedding = landmark_mds(ruler, transform, dims, landmarks or LANDMARKS, seed)
+            else:
+                matrix = ruler.matrix()
+                embedding = classical_mds(
+                    matrix, transform, dims, all_eigenvalues=bool(eigenvalues)
+                )
     if eigenvalues:
         write_eigenvalues(eigenvalues, embedding.eigenvalues)
     write_coordinates(output, embedding.coordinates)

@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
+from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
+    OUTPUT,
     output_option,
     refuse_unless,
     report_option,
@@ -19,6 +21,7 @@ from phylomds.cli.tree_options import rooter
 
 
 @subcommand
+@cluster_options
 @source_argument("INPUT")
 @run_options
 @checkpoint_option
@@ -29,6 +32,9 @@ from phylomds.cli.tree_options import rooter
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Save every stage's file in this folder.",
+)
+@click.option(
+    "--replicates", type=OUTPUT, metavar="FILE", help="Write the trees behind the supports."
 )
 @report_option
 @output_option
@@ -43,6 +49,7 @@ def command(
     outgroup: str | None,
     checkpoint: str | None,
     keep: Path | None,
+    replicates: str | None,
     report: str | None,
     output: str,
     **options: Any,
@@ -59,10 +66,12 @@ def command(
     from phylomds.formats.inputs import read_reference, reading_input
     from phylomds.formats.trees import write_trees
     from phylomds.likelihood.refine import Refined
-    from phylomds.pipeline import StageResult, run
+    from phylomds.pipeline.routes import StageResult
+    from phylomds.pipeline.run import run
 
     refuse_unless(not options["bayes"], "classical scaling, not --bayes", "eigenvalues", "points")
-    files = StageFiles(source, keep, eigenvalues, points)
+    refuse_unless(options["bootstrap"] or options["bayes"], "--bootstrap", "replicates")
+    files = StageFiles(source, keep, eigenvalues, points, replicates)
 
     def finished(stage: str, result: StageResult) -> None:
         files.save(result)

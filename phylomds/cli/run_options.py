@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import Number, refuse_unless, together
+from phylomds.cli.common import Number, count_option, one_of, refuse_unless, together
 from phylomds.cli.model_options import model_options, search_options
 from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
@@ -18,7 +18,7 @@ from phylomds.cli.stage_options import (
 from phylomds.cli.tree_options import root_options
 
 if TYPE_CHECKING:
-    from phylomds.pipeline import Settings
+    from phylomds.pipeline.settings import Settings
 
 run_options = together(
     click.option(
@@ -31,6 +31,11 @@ run_options = together(
     click.option(
         "--root-value", type=Number(), metavar="X", help="Every trait's value at the root."
     ),
+    click.option(
+        "--method",
+        type=one_of("full", "large"),
+        help="With the matrix of all distances, or without.  [default: large above 10,000 taxa]",
+    ),
     mds_options,
     steiner_options,
     click.option(
@@ -39,6 +44,8 @@ run_options = together(
     click.option("--refine", is_flag=True, help="Improve the tree by maximum likelihood."),
     model_options("ml-"),
     search_options,
+    count_option("--bootstrap", 0, 0, "Add supports from so many replicates."),
+    click.option("--transfer", is_flag=True, help="Make them transfer supports."),
     click.option("--bayes", is_flag=True, help="Scale by `bmds`, which gives the tree supports."),
     landmarks_option,
     schedule_options(),
@@ -52,7 +59,7 @@ def take_settings(options: dict[str, Any]) -> "Settings":
     from phylomds.formats.trees import read_tree
     from phylomds.likelihood.model import Model
     from phylomds.likelihood.refine import Refinement
-    from phylomds.pipeline import Settings
+    from phylomds.pipeline.settings import Settings
     from phylomds.scaling.bayesian.solve import Bayes
     from phylomds.steiner.solve import Search
 
@@ -83,5 +90,8 @@ def take_settings(options: dict[str, Any]) -> "Settings":
             "transform",
             "dims",
             "refit",
+            "method",
+            "bootstrap",
+            "transfer",
         ),
     )

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
     POSITIVE,
     count_option,
@@ -22,6 +23,7 @@ from phylomds.cli.stage_options import alphabet_option, start_option
 
 
 @subcommand
+@cluster_options
 @source_argument("ALIGNMENT")
 @count_option("--trees", 1, 1000, "Trees to write.")
 @alphabet_option
@@ -57,7 +59,7 @@ def command(
     from phylomds.formats.streams import about
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.posterior.solve import Sampling, sample_trees
-    from phylomds.pipeline import start_tree
+    from phylomds.pipeline.run import start_tree
 
     sampling = Sampling(take_model(options), schedule=take_schedule(options, seed), **options)
     alignment = read_sequences(source, alphabet)

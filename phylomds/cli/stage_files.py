@@ -10,7 +10,7 @@ from phylomds.formats.coordinates import write_coordinates, write_eigenvalues
 from phylomds.formats.matrix import write_matrix
 from phylomds.formats.sequences import write_sequences
 from phylomds.formats.trees import write_trees
-from phylomds.pipeline import StageResult
+from phylomds.pipeline.routes import StageResult
 from phylomds.scaling.bayesian.posterior import Posterior
 from phylomds.scaling.classical import Embedding
 from phylomds.steiner.solve import Network
@@ -22,6 +22,7 @@ class StageFiles:
     keep: Path | None
     eigenvalues: str | None
     points: str | None
+    replicates: str | None
 
     def save(self, result: StageResult) -> None:
         match result:
@@ -38,6 +39,8 @@ class StageFiles:
                 write_coordinates(path, result.mean())
             case Network() if self.points:
                 write_coordinates(self.points, result.steiner_points())
+            case list() if self.replicates:
+                write_trees(self.replicates, result)
             case Tree() if path := self._kept("tree.nwk"):
                 write_trees(path, [result])
 

@@ -41,7 +41,7 @@ align_options = together(
 
 _DNA_MODELS = ("jc69", "k80", "f81", "f84", "tn93", "logdet")
 _PROTEIN_MODELS = ("poisson", "lg", "wag", "jtt")
-distance_options = together(
+sequence_distance_options = together(
     click.option(
         "--model",
         type=one_of("raw", "snp", *_DNA_MODELS, *_PROTEIN_MODELS),
@@ -57,6 +57,9 @@ distance_options = together(
         help="Skip an unknown site for that pair, or for all.",
     ),
     alphabet_option,
+)
+distance_options = together(
+    sequence_distance_options,
     click.option(
         "--data", "kind", type=one_of("frequencies", "traits"), help="What a table's columns hold."
     ),

@@ -28,6 +28,7 @@ def _build_trees(scratch: Path) -> None:
     phylomds.write_matrix(scratch, phylomds.distance_matrix(replace(sequences, rows=rows)))
     matrix = phylomds.read_matrix(scratch)
     phylomds.upgma(matrix)
+    phylomds.run(sequences, phylomds.Settings(bootstrap=1))
     phylomds.write_coordinates(scratch, phylomds.classical_mds(matrix).coordinates)
     phylomds.steiner_tree(phylomds.read_coordinates(scratch))
     scratch.write_text("3\na 1 2\nb 3\nc\n")

@@ -1,5 +1,7 @@
 """Searches see each point once; its copies come back at the end."""
 
+from collections.abc import Hashable, Iterable
+
 import numpy as np
 
 from phylomds.data.arrays import Ints
@@ -21,3 +23,10 @@ def with_copies(tree: Tree, names: Names, stand_ins: Ints) -> Tree:
         np.concatenate([np.zeros(size), tree.lengths]),
     )
     return grown.binary().with_leaf_order(np.argsort(order))
+
+
+def distinct_items(items: Iterable[Hashable]) -> tuple[Ints, Ints]:
+    """Where each distinct item first occurs, and for every item its place among those."""
+    places: dict[Hashable, int] = {}
+    stand_ins = np.array([places.setdefault(item, len(places)) for item in items])
+    return np.unique(stand_ins, return_index=True)[1], stand_ins

@@ -50,5 +50,4 @@ def _sample(data: Sequences | AlignedPairs) -> Sequences:
         )
     # Evenly spaced sites could all be one codon position.
     sites = np.sort(np.random.default_rng(0).permutation(len(rows[0]))[:_SITES])
-    rows = tuple(np.frombuffer(row, np.uint8)[sites].tobytes() for row in rows)
-    return Sequences(names, rows, sequences.alphabet)
+    return Sequences(names, rows, sequences.alphabet).of_sites(sites)

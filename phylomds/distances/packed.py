@@ -1,12 +1,14 @@
 """Alignments as bit planes, and the counting of pairs on them, 64 sites a word."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from phylomds.data.arrays import Bytes, Floats, Words
+from phylomds.data.arrays import Bytes, Floats, Ints, Words
+from phylomds.data.packed_rows import PackedRows, pack_bits
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
 from phylomds.runtime.jit import kernel, popcount
@@ -14,6 +16,8 @@ from phylomds.runtime.threads import blocks, parallel_each
 
 # Taxa that a row is compared with side by side, in vector lanes.
 _LANES = 256
+# Words of whole genomes that are compared at a time, so that they stay in the CPU's cache.
+_STRETCH = 256
 
 
 class Planes(NamedTuple):
@@ -23,36 +27,62 @@ class Planes(NamedTuple):
     bits: tuple[Words, ...]
 
 
+@dataclass(frozen=True, eq=False)
 class Packed:
-    """An alignment as the bits of each state's number. For DNA, A C G T are 00 01 10 11."""
+    """An alignment as the bits of each state's number. For DNA, A C G T are 00 01 10 11.
 
-    def __init__(self, sequences: Sequences, *, complete: bool = False) -> None:
+    In memory a word's taxa lie side by side; but whole genomes stay as they were read, one by one.
+    """
+
+    planes: Planes
+    states: int
+    sites: int
+
+    @classmethod
+    def of(cls, sequences: Sequences, *, complete: bool = False) -> "Packed":
         """With `complete`, only the sites that every sequence knows count."""
-        self._sequences, self._complete = sequences, complete
-        self.states = len(sequences.alphabet.states)
-        self.sites = sequences.site_count()
-        bit_count, words = (self.states - 1).bit_length(), -(-self.sites // 64)
-        planes = np.empty((1 + bit_count, words, len(sequences)), dtype=np.uint64)
+        states, sites = len(sequences.alphabet.states), sequences.site_count()
 
         def pack(rows: slice) -> None:
             codes = sequences.encoded(rows)
-            padded = np.zeros((len(codes), 8 * words), dtype=np.uint8)
             for index, plane in enumerate(planes):
-                bits = codes & (1 << index - 1) if index else codes < self.states
-                padded[:, : -(-self.sites // 8)] = np.packbits(bits, axis=1)
-                plane[:, rows] = padded.view(np.uint64).T
+                flags = codes & (1 << index - 1) if index else (codes < states).view(np.uint8)
+                plane[:, rows] = pack_bits(flags).T
 
-        parallel_each(pack, blocks(len(sequences), (1 << 21) // self.sites))
+        if isinstance(sequences.rows, PackedRows):
+            planes = sequences.rows.planes.transpose(1, 2, 0)
+        else:
+            shape = 1 + (states - 1).bit_length(), -(-sites // 64), len(sequences)
+            planes = np.empty(shape, dtype=np.uint64)
+            parallel_each(pack, blocks(len(sequences), (1 << 21) // sites))
+        known = planes[0]
         if complete:
-            planes[0] = np.bitwise_and.reduce(planes[0], axis=1, keepdims=True)
-            if not planes[0].any():
+            known = known & np.bitwise_and.reduce(known, axis=1, keepdims=True)
+            if not known.any():
                 raise DataError("no site is known in every sequence; use --gaps pairwise")
-        self.planes = Planes(planes[0], tuple(planes[1:]))
+        return cls(Planes(known, tuple(planes[1:])), states, sites)
 
-    def _where(self, state: int) -> Words:
-        sites = self.planes.known
+    def __len__(self) -> int:
+        return self.planes.known.shape[1]
+
+    def _with(self, planes: list[Words]) -> "Packed":
+        return replace(self, planes=Planes(planes[0], tuple(planes[1:])))
+
+    def of_taxa(self, taxa: Ints) -> "Packed":
+        known, bits = self.planes
+        return self._with([np.ascontiguousarray(plane[:, taxa]) for plane in (known, *bits)])
+
+    def of_sites(self, sites: Ints) -> "Packed":
+        """The alignment of these sites, which may repeat."""
+        planes = np.zeros((1 + len(self.planes.bits), -(-len(sites) // 64), len(self)), np.uint64)
+        for source, target in zip((self.planes.known, *self.planes.bits), planes):
+            _gather_sites(np.ascontiguousarray(source), sites, target)
+        return replace(self._with(list(planes)), sites=len(sites))
+
+    def _where(self, state: int, words: slice = slice(None)) -> Words:
+        sites = self.planes.known[words]
         for place, bit in enumerate(self.planes.bits):
-            sites = sites & (bit if state >> place & 1 else ~bit)
+            sites = sites & (bit[words] if state >> place & 1 else ~bit[words])
         return sites
 
     @cached_property
@@ -66,26 +96,63 @@ class Packed:
     @cached_property
     def codes(self) -> Bytes:
         """The same sites, as (taxa, sites) states."""
-        codes = self._sequences.encoded()
-        if self._complete:
-            codes = codes[:, (codes < self.states).all(axis=0)].copy()
-            codes.flags.writeable = False  # like the other, or its kernel would be compiled twice
+        known, *bits = (
+            np.unpackbits(plane.T.copy().view(np.uint8), 1, self.sites, "little")
+            for plane in (self.planes.known, *self.planes.bits)
+        )
+        codes = sum((bit * (1 << place) for place, bit in enumerate(bits)), start=0 * known)
+        codes[known == 0] = self.states
+        codes.flags.writeable = False  # like aligned pairs, or its kernel would be compiled twice
         return codes
+
+    def fingerprints(self) -> Words:
+        """A 64-bit hash of each taxon's known states."""
+        rng, sums = np.random.default_rng(0), np.zeros(len(self), np.uint64)
+        for known, *bits in zip(self.planes.known, *self.planes.bits):
+            for word in (known, *(known & bit for bit in bits)):
+                sums = (sums ^ sums >> 29 ^ word) * (rng.integers(1 << 63, dtype=np.uint64) | 1)
+                sums = (sums ^ sums >> 32) * 0xD6E8FEB86659FD93
+        return sums
 
     def composition(self) -> Floats:
         """(taxa, states): how often each state occurs at the sites that count."""
-        counts = (np.bitwise_count(self._where(state)) for state in range(self.states))
-        return np.column_stack([count.sum(axis=0, dtype=np.float64) for count in counts])
+        counts = np.zeros((len(self), self.states))
+        for words in blocks(len(self.planes.known), (1 << 16) // len(self)):
+            for state in range(self.states):
+                counts[:, state] += np.bitwise_count(self._where(state, words)).sum(axis=0)
+        return counts
 
 
 def count_pairs(
     planes: Planes, rows: slice, columns: slice, against: Planes | None = None
 ) -> Sequence[Floats]:
     """For a block of pairs: the sites that both know, and those of them that differ."""
-    counts = np.empty((2, rows.stop - rows.start, columns.stop - columns.start))
-    tally = np.empty(_LANES, dtype=np.uint64)
-    _count_block(planes, against or planes, rows.start, columns.start, tally, counts[0], counts[1])
+    counts = np.zeros((2, rows.stop - rows.start, columns.stop - columns.start))
+    tally, against = np.empty(_LANES, dtype=np.uint64), against or planes
+    if planes.bits[0].flags.c_contiguous:
+        _count_block(planes, against, rows.start, columns.start, tally, counts[0], counts[1])
+        return counts[0], counts[1]
+    for words in blocks(len(planes.known), _STRETCH):
+        left, right = _stretch(planes, words, rows), _stretch(against, words, columns)
+        part = np.empty_like(counts)
+        _count_block(left, right, 0, 0, tally, part[0], part[1])
+        counts += part
     return counts[0], counts[1]
+
+
+def _stretch(planes: Planes, words: slice, taxa: slice) -> Planes:
+    known, *bits = (plane[words, taxa].copy() for plane in (planes.known, *planes.bits))
+    return Planes(known, tuple(bits))
+
+
+@kernel
+def _gather_sites(source: Words, sites: Ints, target: Words) -> None:
+    for place, site in enumerate(sites):
+        old, new = source[site >> 6], target[place >> 6]
+        for taxon in range(len(old)):
+            new[taxon] |= (old[taxon] >> np.uint64(site & 63) & np.uint64(1)) << np.uint64(
+                place & 63
+            )
 
 
 @kernel

@@ -19,11 +19,19 @@ _WITNESSES = 3
 
 
 def repair(
-    names: Names, square: Floats, pairs: Ints, saturated: Flags, known_sites: Floats, unit: float
+    names: Names,
+    square: Floats,
+    pairs: Ints,
+    saturated: Flags,
+    known_sites: Floats,
+    unit: float,
+    *,
+    lenient: bool = False,
 ) -> None:
     """Replace the cells of (2, pairs) taxa that are saturated or else overlap too little.
 
-    No estimate is below `unit`, the distance that one differing site makes.
+    No estimate is below `unit`, the distance that one differing site makes. If `lenient`, pairs
+    that nothing links get the mean distance.
     """
     measured = square[*pairs]
     _put(square, pairs, np.nan)
@@ -37,7 +45,10 @@ def repair(
     _put(square, pairs[:, saturated], np.maximum(square[*pairs[:, saturated]], far))
     # Barely overlapping pairs now count as known, and may link the rest.
     pairs_left = pairs[:, np.isnan(square[*pairs])]
-    if len(unsolved := _estimate(square, pairs_left, order, known_sites, unit)):
+    unsolved = _estimate(square, pairs_left, order, known_sites, unit)
+    if lenient:
+        _put(square, pairs_left[:, unsolved], max(unit, float(np.nanmean(square))))
+    elif len(unsolved):
         a, b = (names[taxon] for taxon in pairs_left[:, unsolved[0]])
         raise DataError(
             f'"{a}" and "{b}" do not overlap, and no chain of overlapping sequences links them;'

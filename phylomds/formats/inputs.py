@@ -42,6 +42,13 @@ def _parse(text: Text, alphabet: str | None, kind: Kind | None) -> Input:
     return table_traits(Table(text), kind)
 
 
+def read_matrix_or_sequences(source: Location, alphabet: str | None) -> DistanceMatrix | Sequences:
+    with reading(source) as text:
+        if sequence_format(text) and not holds_pairs(text):
+            return parse_sequences(text, alphabet)
+        return parse_matrix(text)
+
+
 def read_reference(reference: str | None, data: Input) -> str | Sequences | None:
     """`--reference` names a record if there is one of that name, and otherwise a file."""
     if not reference or not isinstance(data, Sequences) or reference in data.names:

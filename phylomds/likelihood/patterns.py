@@ -67,14 +67,6 @@ class Patterns:
         names = tuple(self.names[taxon] for taxon in taxa.tolist())
         return replace(self, names=names, symbols=self.symbols[taxa])
 
-    def distinct_taxa(self) -> tuple[Ints, Ints]:
-        """The first taxon of each distinct sequence, and for every taxon its place among them."""
-        places: dict[bytes, int] = {}
-        stand_ins = np.array(
-            [places.setdefault(row.tobytes(), len(places)) for row in self.symbols]
-        )
-        return np.unique(stand_ins, return_index=True)[1], stand_ins
-
     def known_counts(self) -> Ints:
         """For each pattern, the taxa of which anything is known."""
         return (self.symbols != _UNKNOWN).sum(axis=0)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from phylomds.data.copies import with_copies
+from phylomds.data.copies import distinct_items, with_copies
 from phylomds.data.names import find_all_names, find_names
 from phylomds.data.sequences import Sequences
 from phylomds.data.tree import Tree
@@ -101,7 +101,7 @@ def likeliest(
 ) -> FittedTree:
     """Fit the model's unknown parameters, the lengths, and unless told not to the topology."""
     start, parameters = _with_plausible_lengths(start, patterns), ParameterFit(model)
-    distinct, stand_ins = patterns.distinct_taxa()
+    distinct, stand_ins = distinct_items(map(bytes, patterns.symbols))
     searches = effort != "lengths" and len(distinct) > 3
     own, start = (
         (patterns.of_taxa(distinct), start.pruned(distinct)) if searches else (patterns, start)

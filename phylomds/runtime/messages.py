@@ -4,11 +4,13 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 log = logging.getLogger("phylomds")
+_held: ContextVar[list[logging.LogRecord] | None] = ContextVar("held", default=None)
 
 
 def some(items: Sequence[str], total: int | None = None, most: int = 10) -> str:
@@ -24,23 +26,30 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
-    """Hold back the messages of a side job, apart from the one about compiling."""
-
-    def is_about_compiling(record: logging.LogRecord) -> bool:
-        return record.module == "kernel_cache"
-
-    log.addFilter(is_about_compiling)
+def silenced() -> Iterator[list[logging.LogRecord]]:
+    """Hold back the messages of a side job, apart from the one about compiling, and list them."""
+    held: list[logging.LogRecord] = []
+    token = _held.set(held)
     try:
-        yield
+        yield held
     finally:
-        log.removeFilter(is_about_compiling)
+        _held.reset(token)
+
+
+def _is_shown(record: logging.LogRecord) -> bool:
+    if (held := _held.get()) is None or record.module == "kernel_cache":
+        return True
+    held.append(record)
+    return False
+
+
+log.addFilter(_is_shown)
 
 
 @contextmanager
 def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar, drawn only on a terminal and after a second."""
-    if not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
+    if _held.get() is not None or not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
         yield lambda _: None
         return
     from tqdm import tqdm

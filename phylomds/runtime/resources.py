@@ -3,7 +3,8 @@
 import math
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from phylomds.errors import DataError
@@ -13,6 +14,8 @@ OWN_CGROUPS = Path("/proc/self/cgroup")
 
 # Smaller requests are not worth the time that it takes to look up the limits.
 _ALWAYS_FITS = 64 << 20
+
+_limit: ContextVar[float | None] = ContextVar("memory", default=None)
 
 
 def available_cpus() -> int:
@@ -28,13 +31,28 @@ def available_cpus() -> int:
     return max(1, min(limits))
 
 
+@contextmanager
+def use_memory(limit: float | None) -> Iterator[None]:
+    """Inside the block, refuse jobs that would take the process past so many bytes."""
+    token = _limit.set(limit)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
 def available_memory() -> int:
-    """Bytes that this process may still take: of the machine, its cgroups and `ulimit -v`."""
+    """Bytes that this process may still take: by the machine, cgroups, Slurm and `ulimit -v`."""
     import psutil
 
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().total - used.rss]
+    if limit := _limit.get():
+        room.append(int(limit) - used.rss)
+    with suppress(KeyError, ValueError):
+        if megabytes := int(os.environ["SLURM_MEM_PER_NODE"]):
+            room.append((megabytes << 20) - used.rss)
     for folder in _cgroup_folders("memory"):
         room += [cap - used.rss for cap in _numbers(folder, "memory.max", "memory.limit_in_bytes")]
     if hasattr(psutil, "RLIMIT_AS"):

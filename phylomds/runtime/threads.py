@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TypeVar
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
 
 from phylomds.runtime.resources import available_cpus
 
@@ -48,18 +48,31 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
     if (isinstance(items, Sized) and len(items) < 2) or (count := thread_count()) == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(count, initializer=_chosen.set, initargs=(1,))
-    running: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(count)
+
+    def submit(item: Item) -> Future[Result]:
+        context = copy_context()
+        context.run(_chosen.set, 1)
+        return pool.submit(context.run, work, item)
+
     try:
-        for item in items:
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * count:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from in_order(submit, items, 2 * count)
     finally:
         # Waiting here would make an interrupt last as long as the slowest kernel.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_order(
+    submit: Callable[[Any], Future[Result]], items: Iterable[Any], ahead: int
+) -> Iterator[Result]:
+    """The results of the items, of which no more than `ahead` wait to be taken."""
+    running: deque[Future[Result]] = deque()
+    for item in items:
+        running.append(submit(item))
+        if len(running) > ahead:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def parallel_each(work: Callable[[Item], object], items: Iterable[Item]) -> None:

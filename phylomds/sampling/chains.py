@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.errors import OptionError
+from phylomds.runtime.cluster import spreading
 from phylomds.runtime.messages import counted, log, progress
 from phylomds.runtime.resources import require_memory
-from phylomds.runtime.threads import parallel_map
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -131,19 +131,18 @@ def _fill(sampler: Sampler, schedule: Schedule, reached: Progress) -> Iterator[P
     """Sample until there are enough draws, yielding after each block."""
     left = max(0, schedule.burn_in - reached.iteration)
     left += (schedule.iterations - reached.kept) * reached.thin
-    with progress("iterations", left) as advance:
+    with progress("iterations", left) as advance, spreading(partial(_advance, sampler)) as apply:
         while reached.kept < schedule.iterations:
             if (to_tune := schedule.burn_in - reached.iteration) > 0:
                 block = Block(1, min(sampler.block_size, to_tune), reached.iteration)
             else:
                 room = schedule.iterations - reached.kept
                 block = Block(min(room, 1 + sampler.block_size // reached.thin), reached.thin)
-            work = partial(_advance, sampler, block, schedule.seed, reached.iteration)
             states = [
-                (chain, {name: array[chain].copy() for name, array in reached.states.items()})
+                (block, (schedule.seed, chain, reached.iteration), _chain_of(reached.states, chain))
                 for chain in range(schedule.chains)
             ]
-            after, drawn = map(_stacked, zip(*parallel_map(work, states)))
+            after, drawn = map(_stacked, zip(*apply(states)))
             reached = Progress(
                 after,
                 _with_draws(reached, drawn, schedule.iterations),
@@ -155,10 +154,16 @@ def _fill(sampler: Sampler, schedule: Schedule, reached: Progress) -> Iterator[P
             yield reached
 
 
+def _chain_of(arrays: Arrays, chain: int) -> Arrays:
+    return {name: array[chain] for name, array in arrays.items()}
+
+
 def _advance(
-    sampler: Sampler, block: Block, seed: int, iteration: int, numbered: tuple[int, Arrays]
+    sampler: Sampler, task: tuple[Block, tuple[int, int, int], Arrays]
 ) -> tuple[Arrays, Arrays]:
-    chain, state = numbered
+    block, (seed, chain, iteration), before = task
+    # On a copy, so that a task that is run twice gives the same.
+    state = {name: array.copy() for name, array in before.items()}
     draws = sampler.advance(state, block, np.random.default_rng([seed, chain, 1 + iteration]))
     return state, draws | {"iteration": iteration + block.thin * np.arange(1, block.count + 1)}
 

@@ -1,8 +1,20 @@
 """Classical scaling from the distances to a few landmarks (de Silva and Tenenbaum 2004)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
+from phylomds.data.coordinates import Coordinates, Transform
+from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.names import name_order
+from phylomds.distances.ruler import Ruler
+from phylomds.errors import OptionError
+from phylomds.runtime.messages import log, tracked
+from phylomds.runtime.threads import blocks, parallel_map
+from phylomds.scaling.classical import Dims, Embedding, classical_mds
+
+LANDMARKS = 2000
 
 
 def choose_landmarks(order: Ints, count: int, seed: int) -> Ints:
@@ -18,3 +30,36 @@ def triangulate(squares: Floats, among: Floats, landmarks: Floats) -> Floats:
     eigenvalues = (landmarks**2).sum(axis=0)
     weights = landmarks / np.where(eigenvalues > 0, eigenvalues, np.inf)
     return (among.mean(axis=0) @ weights - squares @ weights) / 2
+
+
+def landmark_mds(
+    ruler: Ruler,
+    transform: Transform = "sqrt",
+    dims: Dims = 2,
+    landmarks: int = LANDMARKS,
+    seed: int = 1,
+) -> Embedding:
+    """Centred coordinates for every taxon. The eigenvalues and shares are the landmarks' own."""
+    if dims == "all":
+        raise OptionError("scaling through landmarks needs --dims N, or auto")
+    chosen = choose_landmarks(name_order(ruler.names), landmarks, seed)
+    matrix = DistanceMatrix(
+        tuple(ruler.names[taxon] for taxon in chosen.tolist()), ruler.among(chosen)
+    )
+    embedding, power = classical_mds(matrix, transform, dims), 1 if transform == "sqrt" else 2
+    among, taxa = matrix.values**power, np.arange(len(ruler.names))
+
+    def place(part: slice) -> Floats:
+        distances = ruler.between(taxa[part], chosen)
+        # An unknown distance is taken from the nearest landmark.
+        rows = np.flatnonzero(np.isnan(distances).any(axis=1))
+        proxies = matrix.values[np.nan_to_num(distances[rows], nan=np.inf).argmin(axis=1)]
+        distances[rows] = np.where(np.isnan(distances[rows]), proxies, distances[rows])
+        return triangulate(distances**power, among, embedding.coordinates.points)
+
+    parts = blocks(len(taxa), 2000)
+    points = np.vstack(list(tracked("scaling", len(parts), parallel_map(place, parts))))
+    log.info(f"placed {len(taxa):,} taxa by their distances to {len(chosen):,} landmarks")
+    return replace(
+        embedding, coordinates=Coordinates(ruler.names, points - points.mean(axis=0), transform)
+    )

@@ -1,6 +1,8 @@
 """The Steiner tree of least Brownian cost: a start tree, then NNI and SPR to convergence."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,12 +17,13 @@ from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.brownian_moves import improve
 from phylomds.steiner.grid import Grid
+from phylomds.steiner.sampled import SampledSummaries
 from phylomds.steiner.summaries import Summaries, side_variances
 
 # The least length, as a share of the misfit. While the topology moves, a high floor keeps noise
 # in near-zero edges from deciding it. The final lengths can afford a lower one.
-_SEARCH_FLOOR = 0.3
-_FINAL_FLOOR = 1e-5
+SEARCH_FLOOR = 0.3
+FINAL_FLOOR = 1e-5
 _PIECE_SIZE = 128
 # A user's start tree may need moves that reach much further.
 _WIDE_PIECE_SIZE = 1024
@@ -44,19 +47,21 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
         start = start.binary()
         start = replace(start, lengths=np.full(len(start.parents), grid.largest / 100))
 
-    misfit, rng = grid.misfit(), np.random.default_rng(seed)
-    floor = max(1.0, _SEARCH_FLOOR * misfit)
+    misfit, rng, summarise = grid.misfit(), np.random.default_rng(seed), partial(Summaries, grid)
+    floor = max(1.0, SEARCH_FLOOR * misfit)
     links, lengths = links_from_edges(start.edges(), np.maximum(start.lengths[:-1], floor))
     with progress("search rounds", None) as advance:
         for _ in range(_MOST_ROUNDS):
-            links, lengths, gain = _round(grid, links, lengths, size, rng, floor, moves=True)
+            links, lengths, gain = search_round(
+                links, lengths, summarise, size, rng, floor, moves=True
+            )
             advance(1)
             if not gain:
                 break
-    floor = max(1.0, _FINAL_FLOOR * misfit)
+    floor = max(1.0, FINAL_FLOOR * misfit)
     for _ in range(_MOST_ROUNDS):
         before = lengths[: len(grid), 0]
-        links, lengths, _ = _round(grid, links, lengths, size, rng, floor, moves=False)
+        links, lengths, _ = search_round(links, lengths, summarise, size, rng, floor, moves=False)
         if abs(lengths[: len(grid), 0] - before).max() <= max(1.0, misfit):
             break
 
@@ -66,19 +71,19 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     return with_copies(Tree.from_edges(distinct, edges, found, links[0, 0]), names, grid.stand_ins)
 
 
-def _round(
-    grid: Grid,
+def search_round(
     links: Ints,
     lengths: Floats,
+    summarise: Callable[[list[Piece], Floats], Summaries | SampledSummaries],
     size: int,
     rng: np.random.Generator,
     floor: float,
     *,
     moves: bool,
 ) -> tuple[Ints, Floats, float]:
-    """Improve every piece, and put them together. Also returns the gain."""
+    """Cut the tree, improve every piece, and put them together. Also returns the gain."""
     pieces, variances = cut(links, lengths, size, rng), side_variances(links, lengths)
-    summaries = Summaries(grid, pieces, variances)
+    summaries = summarise(pieces, variances)
 
     def search(piece: Piece) -> float:
         q = summaries.q(piece)

@@ -4,6 +4,8 @@ A summary is a weighted mean of taxa, so q to it follows from the same weighted 
 matrix's rows, and one pass over the matrix serves all the pieces.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
@@ -47,14 +49,8 @@ class Summaries:
             self._means[piece.sides ^ 1] = grid.weighted_rows(piece.taxa, of_taxa)
 
         parallel_each(add_own_taxa, range(len(pieces)))
-        # A side needs those behind it first: the lower sides inward, then the upper outward.
-        made_by = {
-            int(side): (piece.sides, row[len(piece.taxa) :])
-            for piece, rows in zip(pieces, shares)
-            for side, row in zip(piece.sides ^ 1, rows)
-        }
-        for side in [*range(0, shape[0], 2), *range(shape[0] - 1, 0, -2)]:
-            for behind, share in zip(*made_by[side]):
+        for side, piece, row in sides_in_order(pieces, shares):
+            for behind, share in zip(piece.sides, row[len(piece.taxa) :]):
                 if share:
                     self._weights[side] += share * self._weights[behind]
                     self._means[side] += share * self._means[behind]
@@ -70,6 +66,20 @@ class Summaries:
         between = np.einsum("st,ut->su", self._weights[piece.sides], means)
         q[taxa:, taxa:] = (between + between.T) / 2 - (spreads[:, None] + spreads)
         return q
+
+
+def sides_in_order(
+    pieces: list[Piece], shares: list[Floats]
+) -> Iterator[tuple[int, Piece, Floats]]:
+    """Each side with the piece and the shares that make it, after the sides that lie behind it."""
+    made_by = {
+        side: (piece, row)
+        for piece, rows in zip(pieces, shares)
+        for side, row in zip((piece.sides ^ 1).tolist(), rows)
+    }
+    # The lower sides inward, then the upper outward.
+    for side in [*range(0, len(made_by), 2), *range(len(made_by) - 1, 0, -2)]:
+        yield side, *made_by[side]
 
 
 def tip_shares(piece: Piece, tip_variances: Floats) -> Floats:

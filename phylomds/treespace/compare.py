@@ -8,8 +8,8 @@ import numpy as np
 from phylomds.data.arrays import Floats
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
+from phylomds.runtime.cluster import spread
 from phylomds.runtime.messages import counted, log, progress
-from phylomds.runtime.threads import parallel_map
 from phylomds.treespace import vectors
 from phylomds.treespace.splits import SplitTable, on_shared_leaves, warn_left_out
 
@@ -87,29 +87,36 @@ def compare_all(
 
     square = empty_square(len(trees))
     leaf_sets = {frozenset(name.replace(" ", "_") for name in tree.names) for tree in trees}
-    if len(leaf_sets) == 1:
-        row = _metric(SplitTable.of(trees), metric, interior, budget)
-    else:
-        warn_left_out(sorted(frozenset.union(*leaf_sets) - frozenset.intersection(*leaf_sets)))
-
-        def row(one: int, others: slice) -> Floats:
-            tables = (SplitTable(on_shared_leaves([trees[one], t])[0]) for t in trees[others])
-            return np.concatenate(
-                [_metric(t, metric, interior, budget)(0, slice(1, 2)) for t in tables]
-            )
-
-    def fill(one: int) -> int:
-        values = row(one, slice(0, one)).reshape(one, -1)
-        square[one, :one] = values[:, 0]
-        return int((values[:, 0] > values[:, -1]).sum())
-
-    inexact = 0
+    warn_left_out(sorted(frozenset.union(*leaf_sets) - frozenset.intersection(*leaf_sets)))
+    rows, inexact = _Rows(trees, (metric, interior, budget), len(leaf_sets) == 1), 0
     with progress("pairs", len(trees) * (len(trees) - 1) // 2) as advance:
-        for one, count in enumerate(parallel_map(fill, range(1, len(trees))), 1):
-            inexact += count
+        for one, values in enumerate(spread(rows.before, range(1, len(trees))), 1):
+            square[one, :one] = values[:, 0]
+            inexact += int((values[:, 0] > values[:, -1]).sum())
             advance(one)
     if inexact:
         log.warning(f"for {counted(inexact, 'pair')} the SPR distance is only an upper bound")
     np.fill_diagonal(square, 0)
     mirror_lower(square)
     return DistanceMatrix(tuple(f"tree{number + 1}" for number in range(len(trees))), square)
+
+
+class _Rows:
+    """The rows of the matrix. A cluster's worker gets only the trees, and prepares them itself."""
+
+    def __init__(
+        self, trees: Sequence[Tree], metric: tuple[str, bool, float], same_leaves: bool
+    ) -> None:
+        self._given = trees, metric, same_leaves
+        self._row = _metric(SplitTable.of(trees), *metric) if same_leaves else None
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return _Rows, self._given
+
+    def before(self, one: int) -> Floats:
+        """(earlier trees, the metric's columns)."""
+        if self._row:
+            return self._row(one, slice(0, one)).reshape(one, -1)
+        trees, metric, _ = self._given
+        tables = (SplitTable(on_shared_leaves([trees[one], tree])[0]) for tree in trees[:one])
+        return np.array([_metric(table, *metric)(0, slice(1, 2)).ravel() for table in tables])

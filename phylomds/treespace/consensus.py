@@ -69,7 +69,10 @@ def with_supports(tree: Tree, trees: Sequence[Tree], *, transfer: bool = False) 
         absent = ~np.isin(keys, split_keys(other))
         if not transfer:
             return np.where(absent, 0.0, 1.0)
-        moved, nodes = np.zeros(len(keys)), np.flatnonzero(absent) + size
+        # An edge of length 0 is one way to break a tie, and earns nothing by a near miss.
+        moved = np.where(absent, np.maximum(1, smaller - 1), 0.0)
+        absent &= tree.lengths[size:-1] != 0
+        nodes = np.flatnonzero(absent) + size
         inside = np.empty(len(other.parents), dtype=np.int64)
         spans = starts[nodes], counts[nodes], starts[:size]
         _fewest_moved(

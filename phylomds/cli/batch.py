@@ -1,0 +1,72 @@
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from phylomds.cli.cluster_options import cluster_options
+from phylomds.cli.common import INPUT, subcommand
+from phylomds.cli.run_options import run_options, take_settings
+from phylomds.errors import DataError
+
+
+def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (parts := re.fullmatch(r"(\d+)/(\d+)", text)) or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter("give I/N, with I from 1 to N.")
+    return int(parts[1]), int(parts[2])
+
+
+@subcommand
+@cluster_options
+@click.argument("files", metavar="[FILES]...", type=INPUT, nargs=-1)
+@click.option("--list", "listing", type=INPUT, metavar="FILE", help="Read the paths, one per line.")
+@click.option(
+    "--out-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="Where the trees and summary.tsv go.",
+)
+@click.option("--shard", metavar="I/N", callback=_shard, help="Do every Nth file, from the Ith.")
+@run_options
+def command(
+    files: tuple[str, ...],
+    listing: str | None,
+    out_dir: Path,
+    shard: tuple[int, int] | None,
+    **options: Any,
+) -> None:
+    """Build a tree for each of many files.
+
+    Takes the options of `run`. Run again, it skips what is finished and unchanged.
+
+    Example: phylomds batch examples/mammals.fasta examples/mammals.phy --out-dir trees
+    """
+    from phylomds.cli.batch_jobs import Builder
+    from phylomds.formats.batch import Folder, read_paths, recipe_for, write_summary
+    from phylomds.runtime.cluster import spread
+    from phylomds.runtime.messages import counted, log, tracked
+
+    if not (paths := [*files, *(read_paths(listing) if listing else ())]):
+        raise click.UsageError("no input: name files, or give --list.")
+    if "-" in paths:
+        raise click.UsageError("batch reads files; to pipe their names in, use --list -.")
+    folder = Folder(out_dir.absolute(), recipe_for(options, options["start"], options["reference"]))
+    builder = Builder(folder, take_settings(options), **options)
+    index, count = shard or (1, 1)
+    jobs = folder.plan(paths)[index - 1 :: count]
+    outcomes = []
+    for outcome in tracked("files", len(jobs), spread(builder.build, jobs)):
+        outcomes.append(outcome)
+        if outcome.message:
+            log.warning(f"{outcome.file}: {outcome.message}")
+    summary = out_dir / (f"summary-{index}-of-{count}.tsv" if shard else "summary.tsv")
+    write_summary(summary, outcomes)
+    statuses = [outcome.status for outcome in outcomes]
+    log.info(
+        f"{counted(statuses.count('done'), 'tree')} built, {statuses.count('skipped'):,} skipped"
+    )
+    if failed := statuses.count("failed"):
+        raise DataError(f"{failed:,} of {counted(len(jobs), 'file')} failed; see {summary}")

@@ -1,0 +1,128 @@
+"""Filling a matrix, block by block, from the counts of its pairs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phylomds.data.arrays import Floats, Ints
+from phylomds.data.matrix import DistanceMatrix, empty_square, largest_value, mirror_lower
+from phylomds.data.names import Names
+from phylomds.data.pairs import AlignedPairs, Alignments
+from phylomds.data.precision import DISTANCE_DIGITS, decimals_for, round_in_place
+from phylomds.data.sequences import Sequences
+from phylomds.distances.counts import Counts, PackedCounts, TableCounts
+from phylomds.distances.models import Model, distance_model, model_name
+from phylomds.distances.packed import Packed
+from phylomds.distances.repair import LEAST_OVERLAP, repair
+from phylomds.errors import DataError
+from phylomds.runtime.messages import progress, some
+from phylomds.runtime.threads import blocks, parallel_each, parallel_map
+
+# Pairs in one strip: its arrays stay in the CPU's cache.
+_STRIP = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A distance model, with what it needs to know of the data."""
+
+    name: str
+    frequencies: Floats
+    gamma: float | None
+
+    @classmethod
+    def of(
+        cls, sequences: Sequences, composition: Floats, model: str | None, gamma: float | None
+    ) -> "Formula":
+        name = model_name(model, sequences.alphabet, gamma is not None)
+        if blank := [sequences.names[taxon] for taxon in np.flatnonzero(~composition.any(axis=1))]:
+            raise DataError(
+                f"nothing but gaps and unknown sites in {some(blank)}; remove such records"
+            )
+        return cls(name, composition.sum(axis=0) / composition.sum(), gamma)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Travel to a cluster's workers without the model, which they make anew."""
+        return Formula, (self.name, self.frequencies, self.gamma)
+
+    @cached_property
+    def _model(self) -> Model:
+        return distance_model(self.name, self.frequencies, self.gamma)
+
+    def distances(self, counts: Counts) -> Floats:
+        with np.errstate(all="ignore"):
+            return self._model(counts)
+
+    def least_shared(self, known_sites: Floats) -> Floats:
+        """The overlap below which a pair is estimated. A count is right on any few sites."""
+        return np.full_like(known_sites, 0.5) if self.name == "snp" else LEAST_OVERLAP * known_sites
+
+
+class Filling:
+    """`strips` and `pairs` fill the lower triangle, and yield what needs repair, for `finish`.
+
+    That is (row, column, is saturated) for each such pair.
+    """
+
+    def __init__(
+        self, names: Names, formula: Formula, known_sites: Floats, count_sites: bool
+    ) -> None:
+        self._names, self._formula, self._known_sites = names, formula, known_sites
+        self._least_shared = formula.least_shared(known_sites)
+        self._square = empty_square(len(names))
+        self._sites = empty_square(len(names)) if count_sites else None
+
+    def strips(self, packed: Packed) -> Iterator[Ints]:
+        def measure(rows: slice) -> Ints:
+            columns = slice(0, rows.stop)
+            return self._block(PackedCounts(packed, rows, columns), rows, columns)
+
+        # However few the taxa, long sequences are worth several strips.
+        strips = blocks(
+            len(packed), min(max(8, _STRIP // len(packed)), 24 + (1 << 21) // packed.sites)
+        )
+        with progress("distances", len(packed) ** 2) as advance:
+            for rows, found in zip(strips, parallel_map(measure, strips)):
+                yield found
+                advance(rows.stop**2 - rows.start**2)
+
+    def pairs(self, pairs: AlignedPairs) -> Iterator[Ints]:
+        def measure(batch: Alignments) -> Ints:
+            rows = slice(batch.others[0], batch.others[-1] + 1)
+            counts = TableCounts(batch, pairs.sequences.alphabet)
+            return self._block(counts, rows, slice(batch.first, batch.first + 1))
+
+        return map(measure, pairs.batches)
+
+    def _block(self, counts: Counts, rows: slice, columns: slice) -> Ints:
+        cells, least = self._square[rows, columns], self._least_shared
+        # Adding 0 turns -0.0 into 0.0.
+        np.add(self._formula.distances(counts).reshape(cells.shape), 0.0, out=cells)
+        shared = counts.shared.reshape(cells.shape)
+        if self._sites is not None:
+            self._sites[rows, columns] = shared
+        if shared.min() >= least[rows].max() and np.isfinite(cells.max()):
+            return np.empty((3, 0), dtype=np.int64)
+        cells[(shared == 0) | np.isinf(cells)] = np.nan
+        scant = shared < np.minimum.outer(least[rows], least[columns])
+        row, column = np.nonzero(np.tril(scant | np.isnan(cells), rows.start - columns.start - 1))
+        return np.array([row + rows.start, column + columns.start, ~scant[row, column]])
+
+    def finish(self, found: Iterable[Ints], *, lenient: bool = False) -> DistanceMatrix:
+        doubtful = np.hstack([np.empty((3, 0), dtype=np.int64), *found])
+        square, known, is_count = self._square, self._known_sites, self._formula.name == "snp"
+        for filled, diagonal in ((square, 0), (self._sites, known)):
+            if filled is not None:
+                np.fill_diagonal(filled, diagonal)
+                mirror_lower(filled)
+        if doubtful.size:
+            unit = 1 if is_count else 1 / known.max()
+            repair(
+                self._names, square, doubtful[:2], doubtful[2] == 1, known, unit, lenient=lenient
+            )
+        decimals = 0 if is_count else decimals_for(largest_value(square), DISTANCE_DIGITS)
+        strips = blocks(len(square), _STRIP // len(square) + 8)
+        parallel_each(lambda rows: round_in_place(square[rows], decimals), strips)
+        return DistanceMatrix(self._names, square, self._sites)

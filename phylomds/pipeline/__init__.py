@@ -1,0 +1,1 @@
+"""What `phylomds run` does: the stages one after another, in memory."""

@@ -1,0 +1,126 @@
+"""From any input to a tree."""
+
+from dataclasses import replace
+
+from phylomds.alignment.diagnosis import why_unaligned
+from phylomds.alignment.pairs import align_pairs, align_to_reference
+from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.pairs import AlignedPairs
+from phylomds.data.sequences import Sequences
+from phylomds.data.traits import Traits
+from phylomds.data.tree import Tree
+from phylomds.distances.brownian import drift, without_root
+from phylomds.distances.matrix import distance_matrix, ruler_for
+from phylomds.distances.ruler import LARGE_ABOVE
+from phylomds.errors import DataError
+from phylomds.likelihood.refine import refine
+from phylomds.pipeline.bootstrap import Bootstrap
+from phylomds.pipeline.routes import (
+    OnStage,
+    bayesian_trees,
+    classical_tree,
+    tree_without_matrix,
+    unobserved,
+)
+from phylomds.pipeline.settings import Data, Settings
+from phylomds.runtime.messages import log, silenced
+from phylomds.simulation.trees import random_tree
+from phylomds.steiner.solve import Search
+from phylomds.treespace.consensus import consensus, with_supports
+
+
+def run(data: Data, settings: Settings | None = None, on_stage: OnStage = unobserved) -> Tree:
+    """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
+    settings = settings or Settings()
+    settings.check(data)
+    if isinstance(data, Sequences):
+        data = _aligned(data, settings, on_stage)
+    match data:
+        case Sequences():
+            tree, sample = _from_alignment(data, settings, on_stage)
+        case AlignedPairs():
+            settings.require_memory_for(data)
+            matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
+            tree, sample = _from_matrix(matrix, settings, on_stage)
+        case DistanceMatrix():
+            tree, sample = _from_matrix(data, settings, on_stage)
+        case Traits():
+            tree, sample = _from_traits(data, settings, on_stage)
+    if not sample:
+        return tree
+    on_stage("replicates", sample)
+    return with_supports(tree, sample, transfer=settings.transfer)
+
+
+def start_tree(alignment: Sequences, seed: int = 1) -> Tree:
+    """The tree of `run`, quietly; or a random one, where the data give no distances."""
+    try:
+        with silenced():
+            return run(alignment, Settings(align=False, search=Search(seed=seed)))
+    except DataError:
+        return replace(random_tree(len(alignment), seed=seed), names=tuple(sorted(alignment.names)))
+
+
+def _aligned(
+    sequences: Sequences, settings: Settings, on_stage: OnStage
+) -> Sequences | AlignedPairs:
+    if settings.align is False:
+        return sequences
+    if settings.reference:
+        alignment = align_to_reference(sequences, settings.reference, settings.scoring)
+        on_stage("align", alignment)
+        return alignment
+    if not settings.align:
+        if not (reason := why_unaligned(sequences)):
+            if settings.asks_to_align:
+                log.warning(
+                    "the scores are unused, as the input is aligned; --align aligns it anew"
+                )
+            return sequences
+        log.info(f"aligning every pair: {reason}")
+    return align_pairs(sequences, settings.scoring)
+
+
+def _from_matrix(
+    matrix: DistanceMatrix, settings: Settings, on_stage: OnStage
+) -> tuple[Tree, list[Tree]]:
+    """The tree, and the sample that is to give it supports, if any."""
+    on_stage("distance", matrix)
+    if not settings.bayes:
+        return classical_tree(matrix, settings, on_stage), []
+    sample = bayesian_trees(matrix, settings, on_stage)
+    return consensus(sample, "greedy"), sample
+
+
+def _from_alignment(
+    alignment: Sequences, settings: Settings, on_stage: OnStage
+) -> tuple[Tree, list[Tree]]:
+    ruler = ruler_for(alignment, settings.model, gamma=settings.gamma, gaps=settings.gaps)
+    sample: list[Tree] = []
+    if is_large := settings.is_large(alignment):
+        if not settings.method:
+            log.info(f"over {LARGE_ABOVE:,} taxa: using --method large, which forms no matrix")
+        tree = tree_without_matrix(ruler, settings.search.seed)
+        on_stage("steiner", tree)
+    else:
+        tree, sample = _from_matrix(ruler.matrix(), settings, on_stage)
+    again = replace(settings, embed=False, all_eigenvalues=False, reference=None)
+    if settings.refinement:
+        refined = refine(alignment, tree, settings.refinement)
+        on_stage("refine", refined)
+        tree = refined.tree
+        again = replace(again, refinement=replace(settings.refinement, model=refined.model))
+    if settings.bootstrap:
+        sample = Bootstrap(
+            ruler, alignment if settings.refinement else None, again, is_large
+        ).trees()
+    return tree, sample
+
+
+def _from_traits(traits: Traits, settings: Settings, on_stage: OnStage) -> tuple[Tree, list[Tree]]:
+    found = drift(
+        traits, scale=settings.scale, zeros=settings.zeros, root_value=settings.root_value
+    )
+    tree, sample = _from_matrix(found.matrix, settings, on_stage)
+    on_stage("likelihood", found.log_likelihood(tree))
+    return tree if settings.root_value is None else without_root(tree), sample

@@ -1,0 +1,95 @@
+"""Spreading work over a Dask cluster. Without one, the same tasks run on threads."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
+
+from phylomds import __version__
+from phylomds.errors import DataError, extra
+from phylomds.runtime.messages import counted, log
+from phylomds.runtime.threads import in_order, parallel_map, use_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_client: ContextVar[Any] = ContextVar("client", default=None)
+_CONNECTION_SECONDS = 15
+
+
+@contextmanager
+def use_cluster(client: Any) -> Iterator[None]:
+    """Inside the block, spread the wide jobs over a `distributed.Client`."""
+    token = _client.set(client)
+    try:
+        yield
+    finally:
+        _client.reset(token)
+
+
+@contextmanager
+def spreading(
+    work: Callable[[Item], Result],
+) -> Iterator[Callable[[Iterable[Item]], Iterator[Result]]]:
+    """Yield a `map` of this work, which is sent once. It must pickle, and return its effects."""
+    if not (client := _client.get()):
+        yield partial(parallel_map, work)
+        return
+    # As a task's result, and not as scattered data, it can be made again if its worker dies.
+    with_work = client.submit(_Parcel(work).open, pure=False)
+    submit = partial(client.submit, _perform, __version__, with_work, pure=False)
+    yield lambda items: in_order(
+        submit, map(_Parcel, items), 16 + 4 * sum(client.nthreads().values())
+    )
+
+
+def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`parallel_map`, on the cluster if there is one."""
+    with spreading(work) as apply:
+        yield from apply(items)
+
+
+class _Parcel:
+    """Keeps Dask from reading a value as part of its task graph."""
+
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+
+    def open(self) -> Any:
+        return self.contents
+
+
+def _perform(version: str, work: Callable[[Any], Result], item: _Parcel) -> Result:
+    if version != __version__:
+        raise DataError(f"a worker has phylomds {__version__}, not {version}; install the same")
+    with use_threads(1), use_cluster(None):
+        return work(item.open())
+
+
+@contextmanager
+def use_client(client: Any) -> Iterator[Any]:
+    """`use_cluster` for a client of our own, which is closed afterwards."""
+    import dask
+
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+    with client, use_cluster(client), dask.config.set(quiet):
+        yield client
+
+
+@contextmanager
+def existing_cluster(scheduler: str) -> Iterator[None]:
+    """Use the scheduler at an address, or the one that a scheduler file names."""
+    with extra("cluster", "--scheduler"):
+        from distributed import Client
+    if ":" not in scheduler and not os.path.exists(scheduler):
+        raise DataError(f"{scheduler} is neither a scheduler file nor an address such as host:8786")
+    where = {"scheduler_file" if os.path.exists(scheduler) else "address": scheduler}
+    try:
+        client = Client(**where, timeout=_CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError, KeyError) as error:
+        raise DataError(f"no Dask scheduler answers at {scheduler} ({error})") from error
+    with use_client(client):
+        log.info(f"using a cluster of {counted(len(client.nthreads()), 'worker')}")
+        yield

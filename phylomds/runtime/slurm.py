@@ -1,0 +1,64 @@
+"""A Dask cluster of Slurm jobs that lasts as long as one command."""
+
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from phylomds.errors import DataError, extra
+from phylomds.runtime.cluster import use_client
+from phylomds.runtime.messages import counted, log
+
+# Dask serves pages about itself even without a dashboard. Only this machine may see them.
+_PRIVATE_PAGES = "127.0.0.1:0"
+
+
+def closed_cluster(cores: int, memory: float, directives: Sequence[str]) -> Any:
+    """A cluster without workers yet. Only holders of its temporary TLS key can talk to it."""
+    with extra("cluster", "--slurm"):
+        import cryptography  # noqa: F401
+        from dask_jobqueue import SLURMCluster
+    return SLURMCluster(
+        cores=cores,
+        processes=cores,
+        memory=int(memory),
+        job_name="phylomds",
+        security=True,
+        # The workers read the key from here, in files that only their owner can.
+        shared_temp_directory=os.getcwd(),
+        scheduler_options={"dashboard": False, "dashboard_address": _PRIVATE_PAGES, "services": {}},
+        worker_extra_args=["--no-dashboard", "--dashboard-address", _PRIVATE_PAGES],
+        job_extra_directives=list(directives),
+        # The partition's own time limit suits better than Dask's half hour.
+        job_directives_skip=["-t "],
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
+def slurm_cluster(
+    jobs: int, cores: int, memory: float, directives: Sequence[str]
+) -> Iterator[None]:
+    """Submit the jobs, and cancel them however the block ends."""
+    if not shutil.which("sbatch"):
+        raise DataError("--slurm needs sbatch, which is not on PATH; run this on the cluster")
+    cluster = closed_cluster(cores, memory, directives)
+    try:
+        cluster.scale(jobs=jobs)
+        try:
+            cluster.sync(cluster._correct_state)
+        except RuntimeError as error:
+            raise DataError(
+                f"Slurm refused the job: {str(error).rpartition('stderr:')[2]}"
+            ) from error
+        log.info(f"submitted {counted(jobs, 'Slurm job')}; waiting for the first to start")
+        with use_client(cluster.get_client()) as client:
+            client.wait_for_workers(1)
+            yield
+    finally:
+        cluster.close()
+        # The process ends without collecting garbage, which is what would remove the key.
+        for name in ("_job_ca_file", "_job_cert", "_job_key"):
+            getattr(cluster, name).close()
