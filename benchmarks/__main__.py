@@ -21,6 +21,7 @@ SECTIONS = (
     "likelihood",
     "estimators",
     "posterior",
+    "scale",
 )
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):

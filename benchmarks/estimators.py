@@ -71,11 +71,13 @@ def short_genes(replicates=40):
         row(label, mean, f"{change.mean():.4f} ({change.std() / replicates**0.5:.4f})", rf)
 
 
-def sparse_trees(replicates=20):
-    """The authors' design: of 197 edges, 50 have length 0, 15 have 0.002 and the rest 0.05."""
+def sparse_trees(short, replicates=20):
+    """Of 197 edges, 50 have length 0, some 0.002 (the authors have 15) and the rest 0.05."""
     found, fixed = {}, replace(JC, effort="lengths")
     for seed in range(replicates):
-        lengths = np.random.default_rng(seed).permutation([0] * 50 + [0.002] * 15 + [0.05] * 132)
+        lengths = np.random.default_rng(seed).permutation(
+            [0] * 50 + [0.002] * short + [0.05] * (147 - short)
+        )
         shape = phylomds.random_tree(100, seed=seed).unrooted()
         truth = replace(shape, lengths=np.append(lengths, np.nan))
         alignment = phylomds.evolve(truth, 1000, seed=seed)
@@ -94,7 +96,13 @@ def sparse_trees(replicates=20):
             found.setdefault(label, []).append(
                 [(really & ~is_zero).sum(), (is_zero & ~really).sum()]
             )
-    heading("Zero edges", "estimator", "zeros missed", "invented", "together")
+    heading(
+        f"Zero edges, beside {short} short ones",
+        "estimator",
+        "zeros missed",
+        "invented",
+        "together",
+    )
     for label, values in found.items():
         missed, invented = np.mean(values, axis=0).tolist()
         row(label, missed, invented, missed + invented)
@@ -122,5 +130,6 @@ def main():
         if has_data():
             lecture_example()
         short_genes()
-        sparse_trees()
+        sparse_trees(15)
+        sparse_trees(0)
     frequencies()

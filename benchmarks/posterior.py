@@ -68,5 +68,7 @@ def main():
         golden = golden_frequencies()
         for seed in SEEDS:
             row(
-                seed, *ours(seed, golden), *(mrbayes(seed, golden) if program("mb") else [None] * 2)
+                seed,
+                *ours(seed, golden),
+                *(mrbayes(seed, golden) if seed == 1 and program("mb") else [None] * 2),
             )

@@ -36,16 +36,20 @@ def _weighted_sum(weights: Floats, lengths: Floats) -> tuple[float, Floats]:
 
 
 def choose_strength(fitted: FittedTree, *, adaptive: bool) -> float:
-    """By the BIC of the edges that are left, with their lengths refitted without a penalty."""
+    """By Hannan and Quinn's criterion for the edges that are left, refitted without a penalty.
+
+    BIC's higher price would also remove many edges that are real but short.
+    """
+    price = 2 * math.log(math.log(max(16, fitted.patterns.sites)))
 
     def criterion(strength: float) -> float:
         shrunk = lasso(fitted, strength, adaptive=adaptive)
         absent = edge_lengths(shrunk) <= SHORTEST
         _, value = fit_penalised(shrunk, no_cost, absent=absent, tolerance=0.01)
         # Rounding lets the weakest of the strengths that keep the same edges win.
-        return round(math.log(fitted.patterns.sites) * (~absent).sum() - 2 * value, 1)
+        return round(price * (~absent).sum() - 2 * value, 1)
 
     scores = list(tracked("strengths", len(_STRENGTHS), parallel_map(criterion, _STRENGTHS)))
     best = _STRENGTHS[int(np.argmin(scores))]
-    log.info(f"chose strength {best:g}, by BIC")
+    log.info(f"chose strength {best:g}, by the Hannan-Quinn criterion")
     return best
