@@ -22,6 +22,7 @@ SECTIONS = (
     "estimators",
     "posterior",
     "scale",
+    "sweep",
 )
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):

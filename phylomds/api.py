@@ -16,6 +16,7 @@ from phylomds.formats.checkpoint import CheckpointFile
 from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
 from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matrix
 from phylomds.formats.newick import format_newick, parse_newick
+from phylomds.formats.objects import from_biopython, from_ete3, to_biopython, to_ete3
 from phylomds.formats.pairs import write_pairs
 from phylomds.formats.sequences import read_sequences, write_sequences
 from phylomds.formats.traits import read_traits, write_traits
@@ -87,6 +88,8 @@ __all__ = [
     "evolve_traits",
     "format_newick",
     "frechet_mean",
+    "from_biopython",
+    "from_ete3",
     "landmark_mds",
     "neighbour_joining",
     "parse_newick",
@@ -111,6 +114,8 @@ __all__ = [
     "steiner_network",
     "steiner_tree",
     "substitution_model",
+    "to_biopython",
+    "to_ete3",
     "upgma",
     "use_cluster",
     "use_threads",

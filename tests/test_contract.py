@@ -29,8 +29,9 @@ def test_help_loads_neither_numpy_nor_numba():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_example_in_the_help_works(cli, command):
-    example = re.search(r"Example:(.*?)\n\n", cli(f"{command} --help").out, re.S)[1]
-    result = shell(" ".join(example.split()))
+    example = cli(f"{command} --help").out.partition("Example:")[2]
+    assert f"phylomds {command}" in example
+    result = shell(example)
     assert result.returncode == 0, result.stderr
 
 

@@ -1,6 +1,7 @@
 """The manual's examples, run as they stand."""
 
 import re
+import shutil
 
 import pytest
 
@@ -16,5 +17,8 @@ EXAMPLES = [
 
 @pytest.mark.parametrize(("language", "code"), EXAMPLES)
 def test_example(language, code):
+    for program in re.findall(r"^(mafft|iqtree2|mb|snakemake) ", code, re.M):
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
     result = shell(f"set -e\n{code}" if language == "sh" else f"python {saved(code)}")
     assert result.returncode == 0, result.stderr

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import INPUT, subcommand
+from phylomds.cli.common import subcommand
 from phylomds.cli.run_options import run_options, take_settings
+from phylomds.cli.values import INPUT
 from phylomds.errors import DataError
 
 

@@ -3,16 +3,7 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import (
-    OUTPUT,
-    POSITIVE,
-    ListOf,
-    WordOr,
-    one_of,
-    seed_option,
-    source_argument,
-    subcommand,
-)
+from phylomds.cli.common import seed_option, source_argument, subcommand
 from phylomds.cli.sampler_options import (
     checkpoint_at,
     checkpoint_option,
@@ -22,6 +13,7 @@ from phylomds.cli.sampler_options import (
     trace_option,
 )
 from phylomds.cli.stage_options import transform_option
+from phylomds.cli.values import OUTPUT, POSITIVE, ListOf, WordOr, one_of
 
 
 @subcommand

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import Callback, Size, count_option, refuse_unless, together
+from phylomds.cli.common import Callback, count_option, refuse_unless, together
+from phylomds.cli.values import Size
 
 _options = together(
     click.option("--scheduler", metavar="ADDRESS|FILE", help="Use this Dask cluster."),

@@ -2,105 +2,22 @@
 
 import functools
 import logging
-import math
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from phylomds.cli.values import INPUT, OUTPUT, Size
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import use_memory
 from phylomds.runtime.threads import use_threads
 
 Callback = Callable[..., Any]
 Decorator = Callable[[Callback], Callback]
-
-
-class _OutputPath(click.Path):
-    """Fails before the work, not after it, if the file could not be written."""
-
-    def __init__(self) -> None:
-        super().__init__(dir_okay=False, writable=True, readable=False, allow_dash=True)
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        path = Path(value)
-        if value != "-" and not path.exists() and not os.access(path.parent, os.W_OK):
-            raise OSError(0, "its folder does not exist, or cannot be written", value)
-        return super().convert(value, param, ctx)
-
-
-class Number(click.FloatRange):
-    """A finite number in a range. click's own lets nan through."""
-
-    name = "number"
-
-    def _describe_range(self) -> str:
-        return "" if self.min is None else super()._describe_range()
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if not math.isfinite(number := super().convert(value, param, ctx)):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-
-class Size(click.ParamType[float]):
-    """An amount of memory as Slurm writes it: 500M, 8G or 1.5TB, in powers of 1024."""
-
-    name = "size"
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> float:
-        parts = re.fullmatch(r"(\d+\.?\d*) ?([KMGT])I?B?", str(value).strip().upper())
-        if not parts or not float(parts[1]):
-            self.fail(f"{value!r} is not an amount such as 500M or 8G.", param, ctx)
-        return float(parts[1]) * 1024 ** (1 + "KMGT".index(parts[2]))
-
-
-class WordOr(click.ParamType[Any]):
-    """One of a few words, or a value of another type."""
-
-    def __init__(self, other: click.ParamType[Any], *words: str) -> None:
-        self.name = "|".join(["N", *words])
-        self._other, self._words = other, words
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return self.name
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
-        if str(value).lower() in self._words:
-            return value.lower()
-        try:
-            return self._other.convert(value, param, ctx)
-        except click.BadParameter:
-            self.fail(
-                f"{value!r} is not a positive number or {' or '.join(self._words)}.", param, ctx
-            )
-
-
-class ListOf(click.ParamType[list[Any]]):
-    """Comma-separated values."""
-
-    name = "list"
-
-    def __init__(self, item: click.ParamType[Any]) -> None:
-        self._item = item
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> list[Any]:
-        return [self._item.convert(part.strip(), param, ctx) for part in value.split(",")]
-
-
-INPUT = click.Path(readable=False, allow_dash=True)
-OUTPUT = _OutputPath()
-POSITIVE = Number(0, min_open=True)
-
-
-def one_of(*values: str) -> click.Choice[str]:
-    return click.Choice(values, case_sensitive=False)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -162,7 +79,11 @@ def subcommand(callback: Callback) -> click.Command:
                 # The reader has all that it wants, as with `| head`.
                 return
 
-    command = click.command(context_settings={"show_default": True})(with_runtime)
+    # The example ends the help, unwrapped, so that it can be copied.
+    text, _, example = (callback.__doc__ or "").partition("Example:")
+    epilog = "\b\nExample:\n  " + " ".join(example.split()).replace(" | ", " |\n    ")
+    settings = {"show_default": True, "max_content_width": 100}
+    command = click.command(help=text, epilog=epilog, context_settings=settings)(with_runtime)
     command.params += [
         click.Option(
             ["-t", "--threads"],

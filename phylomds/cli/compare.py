@@ -3,15 +3,8 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import (
-    INPUT,
-    POSITIVE,
-    ListOf,
-    one_of,
-    output_option,
-    piped_input,
-    subcommand,
-)
+from phylomds.cli.common import output_option, piped_input, subcommand
+from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
 
 _METRICS = (
     *("rf", "nrf", "wrf", "branch-score", "path", "weighted-path"),

@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import INPUT, one_of, output_option, source_argument, subcommand
+from phylomds.cli.common import output_option, source_argument, subcommand
 from phylomds.cli.tree_options import burn_in_option, read_sample
+from phylomds.cli.values import INPUT, one_of
 
 
 @subcommand

@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import one_of, output_option, refuse_unless, source_argument, subcommand
+from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
 from phylomds.cli.stage_options import distance_options
+from phylomds.cli.values import one_of
 from phylomds.errors import DataError
 
 

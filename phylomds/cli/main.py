@@ -11,37 +11,43 @@ import click
 
 from phylomds import __version__
 from phylomds.errors import DataError, MissingExtra, OptionError
+from phylomds.runtime.messages import suggestion
 
-COMMANDS = (
-    "run",
-    "batch",
-    "align",
-    "distance",
-    "mds",
-    "bmds",
-    "steiner",
-    "nj",
-    "upgma",
-    "refine",
-    "sample",
-    "compare",
-    "consensus",
-    "mean",
-    "pca",
-    "root",
-    "simulate",
-    "compile",
-)
+GROUPS = {
+    "Build trees": ("run", "batch", "refine", "sample", "nj", "upgma"),
+    "Run one stage": ("align", "distance", "mds", "bmds", "steiner"),
+    "Work with trees": ("compare", "consensus", "mean", "pca", "root"),
+    "Draw, simulate and set up": ("plot", "simulate", "compile"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 
 
 class _Commands(click.Group):
     """Imports a command's module only when it is asked for."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"phylomds.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name in COMMANDS:
+            return import_module(f"phylomds.cli.{cmd_name}").command
+        if not ctx.resilient_parsing:
+            hint = suggestion(cmd_name, COMMANDS)
+            if not hint and os.path.isfile(cmd_name):
+                hint = f" For a tree: phylomds run {cmd_name}"
+            ctx.fail(f"No such command {cmd_name!r}.{hint}")
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in GROUPS.items():
+            commands = (import_module(f"phylomds.cli.{name}").command for name in names)
+            with formatter.section(title):
+                rows = [(n.ljust(9), c.get_short_help_str(70)) for n, c in zip(names, commands)]
+                formatter.write_dl(rows)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -49,7 +55,7 @@ class _Commands(click.Group):
 def phylomds() -> None:
     """Build phylogenies through geometry: distances, scaling, Steiner tree.
 
-    Start with: phylomds run seqs.fasta
+    Example: phylomds run seqs.fasta > tree.nwk
     """
 
 

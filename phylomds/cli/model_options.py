@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import POSITIVE, Decorator, ListOf, one_of, together
+from phylomds.cli.common import Decorator, together
+from phylomds.cli.values import POSITIVE, ListOf, one_of
 from phylomds.runtime.messages import log
 
 if TYPE_CHECKING:

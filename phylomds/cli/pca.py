@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import OUTPUT, output_option, seed_option, source_argument, subcommand
+from phylomds.cli.common import output_option, seed_option, source_argument, subcommand
 from phylomds.cli.tree_options import burn_in_option, read_sample
+from phylomds.cli.values import OUTPUT
 
 _PATH_TREES = 21
 

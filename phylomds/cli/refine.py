@@ -3,10 +3,6 @@ from typing import Any
 import click
 
 from phylomds.cli.common import (
-    INPUT,
-    ListOf,
-    Number,
-    one_of,
     output_option,
     refuse_unless,
     report_option,
@@ -22,6 +18,7 @@ from phylomds.cli.model_options import (
     take_model,
 )
 from phylomds.cli.stage_options import alphabet_option
+from phylomds.cli.values import INPUT, ListOf, Number, one_of
 
 
 @subcommand

@@ -1,20 +1,25 @@
-"""The record of a run that `--report` writes, so that it can be made again."""
+"""The record of a run that `--report` writes, and the page of `--html`."""
 
 import json
 import logging
+import os
 import platform
+import shlex
 import time
 from typing import TYPE_CHECKING, Any, Self
 
 import click
 
 from phylomds import __version__
-from phylomds.formats.streams import write
+from phylomds.formats.streams import display_name, write
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import thread_count
 
 if TYPE_CHECKING:
+    from phylomds.data.tree import Tree
     from phylomds.likelihood.refine import Refined
+
+_PICTURED_TAXA = 1000
 
 
 class Report(logging.Handler):
@@ -44,6 +49,28 @@ class Report(logging.Handler):
             for each in results
         ]
         self.facts |= entries[-1] | ({"trees": entries} if len(entries) > 1 else {})
+
+    def keep_distances(self, result: object) -> None:
+        """If a stage's result has distances, keep those of enough taxa for a page's pictures."""
+        from phylomds.data.matrix import DistanceMatrix
+        from phylomds.data.names import name_order
+        from phylomds.distances.brownian import ROOT
+        from phylomds.distances.ruler import Ruler
+        from phylomds.scaling.landmarks import choose_landmarks
+
+        if isinstance(result, DistanceMatrix | Ruler):
+            order = name_order(result.names)[ROOT in result.names :]
+            taxa = choose_landmarks(order, _PICTURED_TAXA, 0)
+            self._matrix = DistanceMatrix(tuple(result.names[t] for t in taxa), result.among(taxa))
+
+    def write_page(self, target: str, source: str, tree: "Tree") -> None:
+        from phylomds.plots.page import run_page
+
+        contents = self._contents()
+        facts = self.facts | {"seed": contents["seed"]} | contents["versions"]
+        command = shlex.join(["phylomds", *click.get_current_context().meta["arguments"]])
+        title = os.path.basename(display_name(source))
+        write(target, [run_page(title, tree, self._matrix, command, facts, self._warnings)])
 
     def __enter__(self) -> Self:
         log.addHandler(self)

@@ -6,7 +6,6 @@ import click
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
-    OUTPUT,
     output_option,
     refuse_unless,
     report_option,
@@ -18,6 +17,7 @@ from phylomds.cli.run_options import run_options, take_settings
 from phylomds.cli.sampler_options import checkpoint_at, checkpoint_option
 from phylomds.cli.stage_options import eigenvalues_option, points_option
 from phylomds.cli.tree_options import rooter
+from phylomds.cli.values import OUTPUT
 
 
 @subcommand
@@ -36,6 +36,7 @@ from phylomds.cli.tree_options import rooter
 @click.option(
     "--replicates", type=OUTPUT, metavar="FILE", help="Write the trees behind the supports."
 )
+@click.option("--html", type=OUTPUT, metavar="FILE", help="Write a web page about the run.")
 @report_option
 @output_option
 def command(
@@ -50,6 +51,7 @@ def command(
     checkpoint: str | None,
     keep: Path | None,
     replicates: str | None,
+    html: str | None,
     report: str | None,
     output: str,
     **options: Any,
@@ -76,6 +78,8 @@ def command(
     def finished(stage: str, result: StageResult) -> None:
         files.save(result)
         record.finished(stage)
+        if html:
+            record.keep_distances(result)
         if isinstance(result, Refined):
             record.add_likelihoods([result])
         elif isinstance(result, float):
@@ -96,6 +100,8 @@ def command(
             tree = rooted(run(data, settings, finished))
         files.save(tree)
         write_trees(output, [tree])
+        if html:
+            record.write_page(html, source, tree)
         record.finished("write")
     if "log_likelihood" in record.facts:
         announce_likelihood(record.facts["log_likelihood"])

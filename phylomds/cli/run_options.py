@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import Number, count_option, one_of, refuse_unless, together
+from phylomds.cli.common import count_option, refuse_unless, together
 from phylomds.cli.model_options import model_options, search_options
 from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
@@ -16,6 +16,7 @@ from phylomds.cli.stage_options import (
     steiner_options,
 )
 from phylomds.cli.tree_options import root_options
+from phylomds.cli.values import Number, one_of
 
 if TYPE_CHECKING:
     from phylomds.pipeline.settings import Settings

@@ -4,7 +4,6 @@ import click
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
-    POSITIVE,
     count_option,
     output_option,
     seed_option,
@@ -20,6 +19,7 @@ from phylomds.cli.sampler_options import (
     trace_option,
 )
 from phylomds.cli.stage_options import alphabet_option, start_option
+from phylomds.cli.values import POSITIVE
 
 
 @subcommand

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import OUTPUT, Decorator, count_option, together
+from phylomds.cli.common import Decorator, count_option, together
+from phylomds.cli.values import OUTPUT
 
 if TYPE_CHECKING:
     from phylomds.sampling.chains import Checkpoint, Schedule

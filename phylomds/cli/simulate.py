@@ -2,17 +2,9 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import (
-    INPUT,
-    OUTPUT,
-    Number,
-    one_of,
-    output_option,
-    refuse_unless,
-    seed_option,
-    subcommand,
-)
+from phylomds.cli.common import output_option, refuse_unless, seed_option, subcommand
 from phylomds.cli.model_options import PARAMETERS, parameter_options
+from phylomds.cli.values import INPUT, OUTPUT, Number, one_of
 
 _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 

@@ -2,17 +2,8 @@
 
 import click
 
-from phylomds.cli.common import (
-    INPUT,
-    OUTPUT,
-    POSITIVE,
-    Decorator,
-    Number,
-    WordOr,
-    one_of,
-    seed_option,
-    together,
-)
+from phylomds.cli.common import Decorator, seed_option, together
+from phylomds.cli.values import INPUT, OUTPUT, POSITIVE, Number, WordOr, one_of
 
 alphabet_option = click.option(
     "--alphabet", type=one_of("dna", "protein"), help="Kind of sequence.  [default: recognised]"

@@ -2,8 +2,9 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import INPUT, output_option, source_argument, subcommand
+from phylomds.cli.common import output_option, source_argument, subcommand
 from phylomds.cli.stage_options import points_option, steiner_options
+from phylomds.cli.values import INPUT
 
 
 @subcommand

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from phylomds.cli.common import Number, together
+from phylomds.cli.common import together
+from phylomds.cli.values import Number
 from phylomds.errors import DataError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phylomds.data.arrays import Floats
+from phylomds.data.arrays import Floats, Ints
 from phylomds.data.names import Names, checked_names
 from phylomds.errors import DataError
 from phylomds.runtime.jit import kernel
@@ -43,6 +43,9 @@ class DistanceMatrix:
             raise DataError(f"{len(names)} names need a square matrix of that size")
         _check_and_symmetrise(names, square)
         return cls(names, square)
+
+    def among(self, taxa: Ints) -> Floats:
+        return self.values[taxa[:, None], taxa]
 
     def __len__(self) -> int:
         return len(self.names)

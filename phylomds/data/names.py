@@ -7,7 +7,7 @@ import numpy as np
 
 from phylomds.data.arrays import Ints
 from phylomds.errors import DataError
-from phylomds.runtime.messages import some
+from phylomds.runtime.messages import some, suggestion
 
 Names = tuple[str, ...]
 
@@ -65,5 +65,6 @@ def find_all_names(names: Sequence[str], among: Sequence[str], what: str) -> Int
     """Like `find_names`, when every name has to be in `what`."""
     found = find_names(names, among)
     if absent := [names[index] for index in np.flatnonzero(found < 0).tolist()]:
-        raise DataError(f"{what} lacks {some(absent)}; the names must match")
+        hint = suggestion(absent[0], among[:20_000]) if len(absent) == 1 else ""
+        raise DataError(f"{what} lacks {some(absent)}; the names must match{hint and '.'}{hint}")
     return found

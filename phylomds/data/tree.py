@@ -104,18 +104,22 @@ class Tree:
     @cached_property
     def leaf_starts(self) -> Ints:
         """Where each node's leaves begin, when sisters stand in the order of their first names."""
-        counts, parents = self.leaf_counts.tolist(), self.parents.tolist()
+        parents = self.parents.tolist()
         first = np.argsort(name_order(self.names)).tolist() + [len(self)] * (
             len(parents) - len(self)
         )
         for node, parent in enumerate(parents[:-1]):
             if first[node] < first[parent]:
                 first[parent] = first[node]
-        starts, free = [0] * len(parents), [0] * len(parents)
-        for node in np.lexsort((-np.arange(self.root), first[:-1])).tolist():
-            starts[node] = free[node] = free[parents[node]]
-            free[parents[node]] += counts[node]
-        return np.array(starts, dtype=np.int64)
+        return self.starts_by(np.array(first))
+
+    def starts_by(self, keys: Floats | Ints) -> Ints:
+        """Where each node's leaves begin, when sisters stand in the order of their keys."""
+        order = np.lexsort((keys[:-1], self.parents[:-1]))
+        counts, parents = self.leaf_counts[order], self.parents[order]
+        before, offsets = np.cumsum(counts) - counts, np.zeros(len(self.parents))
+        offsets[order] = before - before[np.searchsorted(parents, parents)]
+        return self.depths(offsets).astype(np.int64)
 
     def postorder(self) -> Ints:
         """The nodes in the order in which Newick text ends them."""

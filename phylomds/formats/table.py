@@ -36,7 +36,7 @@ NAME_HEADING = re.compile(
     re.I,
 )
 
-_SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,| "
 _SAMPLE_LINES = 30
 _HASH = ord("#")
 # Spreadsheets run these as formulas. Our own guard is guarded too, which keeps it reversible.
@@ -85,8 +85,8 @@ class Table:
     def __init__(self, text: Text) -> None:
         self._text = text
         lines = text.numbered_first_lines(_SAMPLE_LINES)
-        separator = max(_SEPARATORS, key=lambda s: _numbers_found([x for _, x in lines[-5:]], s))
-        rows = [(number, _cells(line, separator)) for number, line in lines]
+        separator = max(SEPARATORS, key=lambda s: _numbers_found([x for _, x in lines[-5:]], s))
+        rows = [(number, split_cells(line, separator)) for number, line in lines]
         rows = [(number, cells) for number, cells in rows if cells and cells[0][:2] != "# "]
         start = _first_of_body([cells for _, cells in rows])
         for number, line in lines:
@@ -163,7 +163,7 @@ class Table:
         check_decimal_marks(marks, self.separator)
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def split_cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = line.replace("\t", " ").strip()
     try:
@@ -177,7 +177,7 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _numbers_found(lines: list[str], separator: str) -> int:
-    rows = (_cells(line[:2000], separator)[1:] for line in lines)
+    rows = (split_cells(line[:2000], separator)[1:] for line in lines)
     return sum(bool(NUMBER.fullmatch(cell)) for row in rows for cell in row)
 
 

@@ -1,6 +1,5 @@
 """The search for the likeliest tree: rounds of climbing, each on a new cut into pieces."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -13,7 +12,7 @@ from phylomds.likelihood.engine import Engine, adopt, fit_lengths, log_likelihoo
 from phylomds.likelihood.moves import NNI, SPR, climb, flag_around, shake
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.tree import FittedTree, Pieces
-from phylomds.runtime.messages import progress
+from phylomds.runtime.messages import progress, tracked
 from phylomds.runtime.threads import parallel_map
 
 _MOST_ROUNDS = 30
@@ -43,7 +42,7 @@ def fit_numbers(
 ) -> FittedTree:
     """Fit the lengths and the model in turn, until neither gains as much as `tolerance`."""
     tolerance, value = max(tolerance, _least_gain(fitted)), -np.inf
-    for _ in range(_MOST_ROUNDS):
+    for _ in tracked("fitting rounds", None, range(_MOST_ROUNDS)):
         before = value
         fitted, value = parameters.improve(sweep_lengths(fitted, rng), tolerance)
         if value - before < tolerance:
@@ -90,21 +89,17 @@ def perturb(
     """
     for _ in range(2):
         pieces = fitted.pieces(rng)
-        with progress("perturbed pieces", len(pieces)) as advance:
-            seeds = rng.integers(1 << 32, size=restarts if len(pieces) == 1 else 1).tolist()
-            pieces.each(partial(_restart, pieces, seeds, patience, advance))
+        seeds = rng.integers(1 << 32, size=restarts if len(pieces) == 1 else 1).tolist()
+        pieces.each(partial(_restart, pieces, seeds, patience))
         fitted = search(pieces.rejoined(), rng)
         if len(pieces) == 1:
             break
     return fitted
 
 
-def _restart(
-    pieces: Pieces, seeds: list[int], patience: int, advance: Callable[[int], object], piece: Piece
-) -> None:
+def _restart(pieces: Pieces, seeds: list[int], patience: int, piece: Piece) -> None:
     _, best = max(parallel_map(partial(_wander, pieces, piece, patience), seeds), key=itemgetter(0))
     piece.links, piece.lengths = best.links, best.lengths
-    advance(1)
 
 
 def _wander(pieces: Pieces, start: Piece, patience: int, seed: int) -> tuple[float, Piece]:

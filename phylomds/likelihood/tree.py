@@ -30,6 +30,7 @@ from phylomds.likelihood.engine import (
 )
 from phylomds.likelihood.model import Model
 from phylomds.likelihood.patterns import Patterns
+from phylomds.runtime.messages import tracked
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import parallel_each, parallel_map, thread_count
 
@@ -137,7 +138,7 @@ class Pieces:
         """Do a task for every piece, on threads. It may use that piece's `engine`."""
         self._pass_vectors(downward=False)
         self._pass_vectors(downward=True)
-        return list(parallel_map(task, self.all))
+        return list(tracked("pieces", len(self.all), parallel_map(task, self.all)))
 
     def rejoined(self) -> FittedTree:
         links, lengths = rejoin(self.all)

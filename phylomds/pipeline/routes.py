@@ -24,6 +24,7 @@ from phylomds.steiner.solve import Network, steiner_network, steiner_networks
 StageResult = (
     Sequences
     | DistanceMatrix
+    | Ruler
     | Embedding
     | Posterior
     | Network

@@ -100,6 +100,7 @@ def _from_alignment(
     if is_large := settings.is_large(alignment):
         if not settings.method:
             log.info(f"over {LARGE_ABOVE:,} taxa: using --method large, which forms no matrix")
+        on_stage("distance", ruler)
         tree = tree_without_matrix(ruler, settings.search.seed)
         on_stage("steiner", tree)
     else:

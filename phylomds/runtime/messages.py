@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import current_thread, main_thread
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -18,6 +19,15 @@ def some(items: Sequence[str], total: int | None = None, most: int = 10) -> str:
     shown = items[:most]
     rest = (len(items) if total is None else total) - len(shown)
     return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the choice which a mistyped word is closest to, if any is close."""
+    from difflib import get_close_matches
+
+    folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(word.casefold(), folded, 1)
+    return f" Did you mean {folded[close[0]]!r}?" if close else ""
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -49,7 +59,8 @@ log.addFilter(_is_shown)
 @contextmanager
 def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar, drawn only on a terminal and after a second."""
-    if _held.get() is not None or not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
+    is_side_job = _held.get() is not None or current_thread() is not main_thread()
+    if is_side_job or total == 1 or not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
         yield lambda _: None
         return
     from tqdm import tqdm
@@ -58,7 +69,7 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
         yield bar.update
 
 
-def tracked(what: str, total: int, items: Iterable[Item]) -> Iterator[Item]:
+def tracked(what: str, total: int | None, items: Iterable[Item]) -> Iterator[Item]:
     """The items, each of which advances a bar."""
     with progress(what, total) as advance:
         for item in items:

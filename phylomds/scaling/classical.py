@@ -58,7 +58,7 @@ def classical_mds(
         f"scaling {size:,} taxa",
         "ask for a few axes with --dims (`run` needs no scaling at all)",
     )
-    gram = _centred_gram(matrix.values[order[:, None], order], transform)
+    gram = _centred_gram(matrix.among(order), transform)
     if partial:
         from phylomds.scaling.partial import leading_eigenpairs
 

@@ -15,6 +15,7 @@ import numpy as np
 from phylomds.data.surgery import links_from_edges
 from phylomds.likelihood.search import shaken_climb
 from phylomds.likelihood.tree import FittedTree
+from phylomds.runtime.messages import tracked
 from phylomds.runtime.threads import parallel_map
 
 #: A tree: the length of each edge, by the taxa on its side away from the first, as bits.
@@ -33,7 +34,8 @@ def find_peaks(best: FittedTree, seed: int) -> list[FittedTree]:
         value = shaken_climb(engine, 2 * number / _RESTARTS, 0.01, rng)
         return value, replace(best, links=engine.links, lengths=engine.lengths)
 
-    found = sorted(parallel_map(restart, range(_RESTARTS)), key=lambda pair: -pair[0])
+    climbs = tracked("peaks", _RESTARTS, parallel_map(restart, range(_RESTARTS)))
+    found = sorted(climbs, key=lambda pair: -pair[0])
     peaks: dict[frozenset[int], FittedTree] = {}
     for value, peak in found:
         if value > found[0][0] - _DEEPEST:

@@ -1,0 +1,1 @@
+"""Pictures of trees, points, matrices and traces. Names are always drawn as plain text."""
