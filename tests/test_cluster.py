@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import dask
 import psutil
 import pytest
 from distributed import Client
@@ -92,8 +93,6 @@ def test_a_killed_worker_loses_nothing(cli, tmp_path):
 
 
 def test_our_own_cluster_is_closed_to_others():
-    import dask
-
     def listening():
         return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
 
@@ -108,6 +107,15 @@ def test_our_own_cluster_is_closed_to_others():
         assert stat.S_IMODE(key.stat().st_mode) == 0o600
         with pytest.raises((OSError, TypeError)):
             Client(started.scheduler_address.replace("tls", "tcp"), timeout=1, set_as_default=False)
+
+
+def test_a_job_that_slurm_refuses_leaves_nothing(cli, monkeypatch):
+    Path("sbatch").write_text("#!/bin/sh\necho no such partition >&2; exit 1\n")
+    Path("sbatch").chmod(0o700)
+    monkeypatch.setenv("PATH", os.getcwd())
+    with dask.config.set({"jobqueue.slurm.interface": "lo"}):
+        assert "no such partition" in cli(f"run {EXAMPLE} --slurm", status=1).err
+    assert sorted(os.listdir()) == ["examples", "sbatch"]
 
 
 def test_what_is_missing_is_said(cli, monkeypatch):

@@ -47,8 +47,8 @@ def awkward(cli):
 
 def test_a_tree_as_text():
     assert tree_as_text(newick("((a:1,b:2)0.953:2,c:4);"), 19).splitlines() == [
-        "╭───────── c",
-        "┤",
+        "╭────────── c",
+        "│",
         "│    ╭── a",
         "╰────┤ 0.95",
         "     ╰──── b",

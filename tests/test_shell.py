@@ -57,6 +57,8 @@ def test_every_page_opens_in_man(share):
 def test_completion(share, name, typed, offered):
     needs(name)
     if name == "fish":
+        if "," in typed:
+            pytest.skip("click's script for fish cannot complete a value with a comma")
         script = f"source {share}/fish/vendor_completions.d/*; complete -C 'phylomds {typed}'"
         result = shell(f'fish --no-config -c "{script}"')
     else:
@@ -73,7 +75,7 @@ def test_completion_in_zsh(share):
         f"""zmodload zsh/zpty; zpty z zsh -f
         zpty -w z 'fpath=({share}/zsh/site-functions $fpath)'
         zpty -w z 'autoload compinit; compinit -u -D; echo $((6*7))ok'
-        zpty -r z seen '*42ok*'; zpty -n -w z $'phylomds cons\\t--tra\\t'
+        zpty -r z seen '*42ok*'; zpty -n -w z $'phylomds cons\\t--tra\\t\\t'
         zpty -r z seen '*nsfer*'; print -r -- $seen"""
     )
     assert "ensus" in shell("timeout 30 zsh -f script").stdout
@@ -107,8 +109,13 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
         for param in phylomds.get_command(None, name).params:
             if isinstance(param, click.Option):
                 kinds[param.opts[-1]].add((param.is_flag, param.type.name))
-    # A burn-in may be a share where the total is known; a shape may be estimated for distances.
-    assert {name for name in kinds if len(kinds[name]) > 1} == {"--burn-in", "--gamma", "--refit"}
+    # These take more forms on some commands: a share, "all", "auto", or a matrix to refit to.
+    assert {name for name in kinds if len(kinds[name]) > 1} == {
+        "--burn-in",
+        "--dims",
+        "--gamma",
+        "--refit",
+    }
 
 
 def test_long_work_shows_progress_on_a_terminal():

@@ -36,7 +36,7 @@ def man_page(context, extra_sections):
         "NAME": f"{name} \\- {roff(command.get_short_help_str(100))}",
         "SYNOPSIS": f".B {roff(usage)}",
         "DESCRIPTION": "\n.PP\n".join(map(roff, text.strip().split("\n\n"))),
-        "OPTIONS": items(filter(None, options)),
+        "OPTIONS": items(record for record in options if record and record[1]),
         "EXAMPLE": roff(example),
         "EXIT STATUS": EXIT_STATUS,
         **extra_sections,

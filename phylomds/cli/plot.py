@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from phylomds.formats.results import Result
 
-_FORMATS = {".svg": "svg", ".pdf": "pdf", ".png": "png", ".txt": "text"}
+_FORMATS: dict[str, Any] = {".svg": "svg", ".pdf": "pdf", ".png": "png", ".txt": "text"}
 
 
 @subcommand
@@ -49,9 +49,8 @@ def command(files: tuple[str, ...], kind: Any, output: str, **options: Any) -> N
     from phylomds.plots.text import tree_as_text
 
     first, *others = files or [piped_input()]
-    if not (
-        kind := kind or ("text" if output == "-" else _FORMATS.get(Path(output).suffix.lower()))
-    ):
+    kind = kind or ("text" if output == "-" else _FORMATS.get(Path(output).suffix.lower()))
+    if not kind:
         raise click.UsageError(f"end the name of -o in {', '.join(_FORMATS)}, or give --format.")
     refuse_unless(options["groups"], "--groups", "group_column")
     refuse_unless(kind != "text", "a picture, such as -o tree.svg", *options)

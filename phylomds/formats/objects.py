@@ -61,9 +61,16 @@ def to_ete3(tree: Tree) -> Any:
 def from_ete3(root: Any) -> Tree:
     """Supports are left out if all are 1, which is how ete3 says that there are none."""
     has_supports = any(node.support != 1 for node in root.traverse())
-    return _tree_of(
-        root, lambda n: (n.children, n.name, n.dist, n.support if has_supports else None)
-    )
+
+    def read(node: Any) -> tuple[list[Any], Any, Any, Any]:
+        return (
+            node.children,
+            node.name,
+            node.dist,
+            node.support if has_supports and node.up else None,
+        )
+
+    return _tree_of(root, read)
 
 
 def _nodes(tree: Tree) -> list[tuple[str, float | None, float | None]]:

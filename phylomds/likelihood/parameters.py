@@ -67,7 +67,8 @@ def _ascend(
     for turn in range(_MOST_STEPS):
         nudged = parallel_map(site_logs, list(point + _NUDGE * np.eye(len(point))))
         slopes = (np.array(list(nudged)) - logs) / _NUDGE
-        gradient = (slopes * weights).sum(axis=1)
+        # A forward difference falls short by half the curvature, which the squares estimate.
+        gradient = ((slopes + _NUDGE / 2 * slopes**2) * weights).sum(axis=1)
         if turn == 0:
             curvature = np.einsum("is,js->ij", slopes * weights, slopes) + np.eye(len(point)) / 100
         elif (bend := step @ (change := old_gradient - gradient)) > 0:

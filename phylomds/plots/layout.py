@@ -1,5 +1,6 @@
 """Where the nodes of a tree go."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -25,6 +26,16 @@ class Arranged:
     rows: Floats
     depths: Floats
     span: float | None
+
+    def with_forks_in_gaps(self) -> "Arranged":
+        """Each fork in the gap before its middle child, where nothing stands to its right."""
+        tree, starts = self.tree, self.tree.starts_by(self.rows)
+        children, counts = (
+            np.lexsort((starts[:-1], tree.parents[:-1])),
+            tree.child_counts[len(tree) :],
+        )
+        gaps = starts[children[np.cumsum(counts) - counts + counts // 2]] - 0.5 * (counts > 1)
+        return replace(self, rows=np.concatenate([starts[: len(tree)], gaps]))
 
     def elbows(self) -> Floats:
         """(edges, 3, 2): from the parent across to the child's row, and along that to the child."""
@@ -106,9 +117,5 @@ def round_length(span: float) -> float:
 
 
 def support_text(label: str) -> str:
-    """Long decimals are cut to two places. Any other label stays as it is."""
-    return (
-        f"{float(label):.2f}"
-        if len(label) > 4 and label.removeprefix("0.").isdecimal() and label[1] == "."
-        else label
-    )
+    """Long decimals are cut, not rounded up, to two places. Any other label stays as it is."""
+    return label[:4] if re.fullmatch(r"0\.\d+", label) else label

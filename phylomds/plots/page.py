@@ -39,8 +39,14 @@ def run_page(
         fit=_inline(plot_fit(tree, matrix)),
         sample=sample,
         command=escape(command),
-        facts="".join(f"<tr><th>{escape(k)}<td>{escape(str(v))}" for k, v in facts.items()),
+        facts="".join(f"<tr><th>{escape(k)}<td>{escape(_brief(v))}" for k, v in facts.items()),
     )
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_brief, value))
+    return f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
 def _inline(figure: Figure) -> str:

@@ -50,7 +50,12 @@ def plot_points(
             axes, _edges_through(tree, names, points), 12 if len(names) < 500 else 4, "#777777", 0.8
         )
     axes.scatter(
-        *points.T, float(np.clip(4000 / len(names), 2, 22)), palette.colours, linewidths=0, zorder=3
+        points[:, 0],
+        points[:, 1],
+        float(np.clip(4000 / len(names), 2, 22)),
+        palette.colours,
+        linewidths=0,
+        zorder=3,
     )
     axes.set_aspect("equal", "datalim")
     axes.margins(0.1)
@@ -80,7 +85,7 @@ def _add_ellipses(axes: Axes, planes: Floats, colours: list[str]) -> None:
     placement = {"units": "xy", "offsets": centres, "offset_transform": axes.transData}
     axes.add_collection(
         EllipseCollection(major, minor, degrees, color=colours, alpha=0.2, **placement)
-    )  # type: ignore[arg-type]
+    )
     reach = _RADIUS_95 * planes.std(axis=0)
     axes.update_datalim(np.vstack([centres - reach, centres + reach]))
 
@@ -92,7 +97,7 @@ def _add_names(figure: Figure, axes: Axes, names: Sequence[str], points: Floats)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     places = axes.transData.transform(points) * 72 / figure.dpi
-    frame = axes.bbox.extents * 72 / figure.dpi
+    frame = np.array(axes.bbox.extents) * 72 / figure.dpi
     boxes = np.hstack([places - 2, places + 2])
     for point in np.argsort(-np.linalg.norm(places - places.mean(axis=0), axis=1)).tolist():
         width = _FONT * text_width(names[point])

@@ -53,7 +53,7 @@ def plot_tanglegram(one: Tree, other: Tree, groups: Groups | None = None) -> Fig
             np.column_stack([np.full(len(names), half + _GAP * (direction < 0)), tips[:, 1]])
         )
     draw_lines(axes, np.stack(ends, axis=1), row, "#999999", 0.6)
-    count = len(np.setxor1d(*map(split_keys, trees)))
+    count = len(np.setxor1d(split_keys(trees[0]), split_keys(trees[1])))
     remark = f"{counted(count, 'split')} in only one tree (orange); unrooted, without lengths"
     axes.text(MARGIN, 18, remark, va="center", color=INK)
     add_legend(figure, entries)

@@ -14,12 +14,7 @@ def tree_as_text(tree: Tree, width: int = 80) -> str:
     tree, remark = upright(tree)
     arranged, size = arrange(tree), len(tree)
     scale = max(10, width - max(map(len, tree.names)) - 8)
-    # A fork's line is the gap before its middle child.
-    starts = tree.starts_by(arranged.rows)
-    children = np.lexsort((starts[:-1], tree.parents[:-1]))
-    counts = tree.child_counts[size:]
-    middles = children[np.cumsum(counts) - counts + counts // 2]
-    lines = np.concatenate([2 * starts[:size], np.maximum(0, 2 * starts[middles] - 1)]).tolist()
+    lines = (2 * arranged.with_forks_in_gaps().rows).astype(int).tolist()
     columns, parents = np.rint(arranged.depths * scale).astype(int).tolist(), tree.parents.tolist()
     for node in range(tree.root - 1, -1, -1):
         # Forks need a column each, however short their edges.

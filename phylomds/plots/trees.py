@@ -80,19 +80,27 @@ def plot_tree(tree: Tree, layout: Layout = "rectangular", groups: Groups | None 
         bar = round_length(arranged.span)
         start += bar / arranged.span * scale
         axes.plot([MARGIN, start], [18, 18], color=INK, linewidth=1, marker="|")
-        remark = f"{bar:g}      {remark * (layout != 'unrooted')}".rstrip()
+        remark = f"{bar:g}" + f" ({remark})" * (bool(remark) and layout != "unrooted")
     axes.text(start + 5, 18, remark, va="center", size=8, color=INK)
     return axes.figure  # type: ignore[return-value]
 
 
 def _rectangular(arranged: Arranged, palette: Palette, row: float) -> tuple[Axes, float]:
     tree, font, entries = arranged.tree, FONT * row, palette.entries()
-    left = MARGIN + 15 * bool(tree.labels)
+    if any(tree.labels or ()):
+        # Wider gaps between the leaves hold the supports.
+        row = min(1.4 * row, LONGEST_SIDE / len(tree))
+        arranged, font = arranged.with_forks_in_gaps(), 0.57 * row
     width = (
-        left + _WIDTH + 5 + font * max(map(text_width, tree.names)) + MARGIN + legend_width(entries)
+        MARGIN
+        + _WIDTH
+        + 5
+        + font * max(map(text_width, tree.names))
+        + MARGIN
+        + legend_width(entries)
     )
     figure, axes = sheet(width, max(TOP + row * len(tree), 15 * len(entries)) + MARGIN)
-    scale, origin = np.array([_WIDTH, row]), np.array([left, TOP])
+    scale, origin = np.array([_WIDTH, row]), np.array([MARGIN, TOP])
     draw_lines(axes, arranged.elbows() * scale + origin, row)
     points = np.column_stack([arranged.depths, arranged.rows]) * scale + origin
     if len(tree) <= MOST_NAMES:
@@ -105,8 +113,8 @@ def _rectangular(arranged: Arranged, palette: Palette, row: float) -> tuple[Axes
             group="names",
         )
         supports = [*map(support_text, (tree.labels or ())[len(tree) :])]
-        beside = points[len(tree) :][: len(supports)] - [font / 6, 0.36 * row]
-        write(axes, beside, supports, 0.65 * font, ["#666666"] * len(supports), ends=True)
+        beside = points[len(tree) :][: len(supports)] + [font / 6, 0]
+        write(axes, beside, supports, 0.7 * font, ["#666666"] * len(supports))
     add_legend(figure, entries)
     return axes, _WIDTH
 
@@ -120,21 +128,22 @@ def _round(arranged: Arranged, palette: Palette, row: float, layout: Layout) -> 
     if fills:
         texts = ("support 0.95 or more", "0.7 to 0.95", "under 0.7")
         entries += [(dot(fill, INK), text) for fill, text in zip(_SUPPORT_BANDS.values(), texts)]
-    ring = max(150.0, row * size / (2 * np.pi))
+    ring = max(min(260.0, 130.0 + 2 * size), row * size / (2 * np.pi))
     reach = ring + font * max(map(text_width, tree.names)) + MARGIN
     figure, axes = sheet(2 * reach + legend_width(entries), 2 * reach + TOP)
     scale = 0.97 * ring / max(1e-9, np.linalg.norm(points, axis=1).max())
     centre, angles = np.array([reach, reach + TOP]), arranged.angles[:size]
     points, ends = points * scale + centre, on_circle(angles) * ring + centre
     draw_lines(axes, np.stack([points[:size], ends], axis=1), row, FAINT, 0.4)
-    draw_lines(axes, [line * scale + centre for line in lines], row)
+    draw_lines(axes, [line * scale + centre for line in lines], row, weight=1 + (size > 500))
     if size <= MOST_NAMES:
         places = ends + on_circle(angles) * font / 3
         write(axes, places, tree.names, font, palette.colours, -np.degrees(angles), group="names")
         at = points[list(fills)]
         axes.scatter(
-            *at.T,
-            (0.45 * row) ** 2,
+            at[:, 0],
+            at[:, 1],
+            (0.4 * row) ** 2,
             list(fills.values()),
             edgecolors=INK,
             linewidths=row / 25,

@@ -3,8 +3,9 @@
 import logging
 import os
 import shutil
+import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from phylomds.errors import DataError, extra
@@ -44,21 +45,20 @@ def slurm_cluster(
     """Submit the jobs, and cancel them however the block ends."""
     if not shutil.which("sbatch"):
         raise DataError("--slurm needs sbatch, which is not on PATH; run this on the cluster")
-    cluster = closed_cluster(cores, memory, directives)
-    try:
-        cluster.scale(jobs=jobs)
-        try:
-            cluster.sync(cluster._correct_state)
-        except RuntimeError as error:
-            raise DataError(
-                f"Slurm refused the job: {str(error).rpartition('stderr:')[2]}"
-            ) from error
-        log.info(f"submitted {counted(jobs, 'Slurm job')}; waiting for the first to start")
-        with use_client(cluster.get_client()) as client:
-            client.wait_for_workers(1)
-            yield
-    finally:
-        cluster.close()
+    with ExitStack() as stack:
+        cluster = closed_cluster(cores, memory, directives)
         # The process ends without collecting garbage, which is what would remove the key.
         for name in ("_job_ca_file", "_job_cert", "_job_key"):
-            getattr(cluster, name).close()
+            stack.enter_context(getattr(cluster, name))
+        stack.enter_context(cluster)
+        # Dask would only log a refusal, and then wait for ever.
+        script = cluster.job_script()
+        trial = subprocess.run(
+            ["sbatch", "--test-only"], input=script, capture_output=True, text=True
+        )
+        if trial.returncode:
+            raise DataError(f"Slurm refuses the job: {trial.stderr}")
+        cluster.scale(jobs=jobs)
+        log.info(f"submitted {counted(jobs, 'Slurm job')}; waiting for the first to start")
+        stack.enter_context(use_client(cluster.get_client())).wait_for_workers(1)
+        yield

@@ -92,8 +92,9 @@ def _completed(values: Floats, names: Names) -> Floats:
     from scipy.sparse.csgraph import dijkstra
 
     count = len(values)
-    missing = unknown.sum() - unknown[:, :count].sum() // 2
-    log.info(f"predicting {counted(missing, 'missing distance')}")
+    pairs = np.argwhere(np.triu(unknown))
+    shown = some([f"{names[a]} / {names[b]}" for a, b in pairs[:10]], len(pairs))
+    log.info(f"predicting {counted(len(pairs), 'missing distance')}: {shown}")
     graph = coo_array((values[~unknown] + 1e-300, np.nonzero(~unknown)), shape=(len(names),) * 2)
     paths = dijkstra(graph.tocsr(), directed=False, indices=np.arange(count))
     reached = np.isfinite(paths[np.isfinite(paths).sum(axis=1).argmax()])
