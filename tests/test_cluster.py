@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import dask
+import dask_jobqueue  # noqa: F401  (loads its defaults, before tests set their own)
 import psutil
 import pytest
 from distributed import Client

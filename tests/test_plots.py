@@ -49,7 +49,7 @@ def test_a_tree_as_text():
     assert tree_as_text(newick("((a:1,b:2)0.953:2,c:4);"), 19).splitlines() == [
         "╭────────── c",
         "│",
-        "│    ╭── a",
+        "│    ╭─── a",
         "╰────┤ 0.95",
         "     ╰──── b",
         "",
@@ -157,6 +157,7 @@ def test_ellipses_hold_95_percent():
         ("Samples\n\nname;Host;year\r\na_b;x;1\r\n;;\r\nc;y;2\r\n", None),
         ('n,year,id,HOST\n1,1,"a b",x\n2,2,c,y\n3,3,other,z\n', "host"),
         ("x,a b\ny,c\n", None),
+        ("a b,X\nc,y\nd,x\ne,x\n", None),
     ],
 )
 def test_groups_as_users_save_them(text, column):

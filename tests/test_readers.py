@@ -176,6 +176,6 @@ def test_any_damage_gives_a_value_or_a_clear_error(text, place, cut, insert):
 
 def test_a_job_beyond_the_memory_cap_is_refused():
     saved("".join(f">t{number}\nAC-T\n" for number in range(30_000)))
-    result = shell("ulimit -v 3000000; phylomds run input")
+    result = shell("ulimit -v 3000000; phylomds run input --method full")
     assert result.returncode == 1
     assert "needs 10.80 GB of memory" in result.stderr

@@ -1,13 +1,15 @@
 import random
 from functools import cache
+from itertools import count
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import phylomds
-from phylomds.treespace.reduction import clades_of, graph_of, moved
-from phylomds.treespace.spr import tbr_distance
+from phylomds.treespace.reduction import clades_of, graph_of, moved, reduced
+from phylomds.treespace.splits import on_shared_leaves
+from phylomds.treespace.spr import _Search
 from tests.helpers import bushy, newick, saved, seeds
 from tests.test_compare import table
 
@@ -15,6 +17,13 @@ from tests.test_compare import table
 def bounds(one, other, **options):
     result = phylomds.compare_trees(one, other, ["spr"], **options)
     return result["spr"], result["spr_min"]
+
+
+def tbr_distance(one, other):
+    """The search's lower bound, with no limit on its steps."""
+    tree, target = reduced(*map(graph_of, on_shared_leaves([one, other])[0]))
+    search = _Search(1 << 62)
+    return next(cuts for cuts in count() if not tree or search.within(tree, target, cuts))
 
 
 def moves_of(graph, joint, subtree):

@@ -1,6 +1,7 @@
 """Any of our outputs, told from its content; and the groups that colour a picture of it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -114,6 +115,9 @@ def read_groups(
             name, group = unguarded(row[key]), "".join(row[wanted : wanted + 1])
             if cells.setdefault(name, group) != group and name.replace(" ", "_") in known:
                 raise DataError(f'"{name}" is in two groups: {cells[name]} and {group}')
+    # Groups that differ only in letter case are one, in its commonest spelling.
+    spelling = {group.casefold(): group for group, _ in Counter(cells.values()).most_common()[::-1]}
+    cells = {name: spelling[group.casefold()] for name, group in cells.items()}
     groups, places = [*cells.values(), ""], find_names(names, list(cells)).tolist()
     found = {name: groups[place] for name, place in zip(names, places) if groups[place]}
     if absent := [name for name in names if name not in found]:

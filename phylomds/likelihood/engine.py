@@ -1,8 +1,7 @@
 """The likelihood of a tree that kernels edit in place.
 
-Each node has one vector: all that lies behind it, carried along the edge to `toward[node]`. All
-valid vectors point at the place last worked on, so a change there spoils none of them, and moving
-on to the next edge turns one or two. A visit to every edge therefore takes linear time.
+Each node has one vector: all that lies behind it, carried along the edge to `toward[node]`. They
+are kept as `data.facing` describes, so a visit to every edge takes linear time.
 
 The rows of the vectors are the named ones below, counted from the end; the nodes' from the start;
 and after those the data of the tips that are stubs.
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from phylomds.data.arrays import Floats, Ints
+from phylomds.data.facing import forget_path, plan_turns
 from phylomds.data.surgery import beyond, fill_preorder, is_leaf, length_of, regraft, set_length
 from phylomds.likelihood.model import Model
 from phylomds.likelihood.vectors import (
@@ -115,23 +115,12 @@ def sources(engine: Engine, node: int, target: int) -> tuple[int, int]:
 @subroutine
 def turn(engine: Engine, node: int, target: int) -> None:
     """Make a node's vector point at a neighbour, after those behind it."""
-    links, toward, stack = engine.links, engine.toward, engine.stack
-    stack[0, 0], stack[0, 1] = node, target
-    done, count = 0, int(toward[node] != target)
-    while done < count:
-        node, target = stack[done, 0], stack[done, 1]
-        done += 1
-        if not is_leaf(links, node):
-            for child in beyond(links, node, target):
-                if toward[child] != node:
-                    stack[count, 0], stack[count, 1] = child, node
-                    count += 1
-    for place in range(count - 1, -1, -1):
-        node, target = stack[place, 0], stack[place, 1]
-        one, other = sources(engine, node, target)
-        length = max(SHORTEST, length_of(links, engine.lengths, node, target))
+    links, toward = engine.links, engine.toward
+    for place in range(plan_turns(links, toward, node, target, engine.stack) - 1, -1, -1):
+        node = engine.stack[place, 0]
+        one, other = sources(engine, node, toward[node])
+        length = max(SHORTEST, length_of(links, engine.lengths, node, toward[node]))
         carry(engine.work, one, other, length, node)
-        toward[node] = target
 
 
 @subroutine
@@ -259,9 +248,7 @@ def move(engine: Engine, joint: int, subtree: int, one: int, other: int) -> None
     """`regraft`, giving up the vectors between the old place and the new."""
     toward = engine.toward
     focus(engine, joint)
-    node = one if toward[one] == other else other
-    while node != joint:
-        toward[node], node = -1, toward[node]
+    forget_path(toward, one if toward[one] == other else other, joint)
     for neighbour in beyond(engine.links, joint, subtree):
         toward[neighbour] = -1
     regraft(engine.links, engine.lengths, joint, subtree, one, other)

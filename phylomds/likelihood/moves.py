@@ -6,6 +6,7 @@
 import math
 
 from phylomds.data.arrays import Floats, Ints
+from phylomds.data.facing import flag_around
 from phylomds.data.surgery import beyond, is_leaf, length_of, set_length, third
 from phylomds.likelihood.engine import (
     ONES,
@@ -80,16 +81,6 @@ def _take_back(engine: Engine, joint: int, subtree: int, near: int, far: int, un
         fourth = third(links, near, joint, far)
         engine.toward[fourth] = -1
         set_length(links, lengths, near, fourth, beside)
-
-
-@kernel
-def flag_around(links: Ints, node: int, kinds: int, due: Ints) -> None:
-    """Set bits for the nodes within two edges of an inner node."""
-    for neighbour in links[node]:
-        due[neighbour] |= kinds
-        for further in links[neighbour]:
-            if further >= 0:
-                due[further] |= kinds
 
 
 @subroutine

@@ -7,9 +7,10 @@ from operator import itemgetter
 import numpy as np
 
 from phylomds.data.arrays import Ints
+from phylomds.data.facing import flag_around
 from phylomds.data.pieces import Piece
 from phylomds.likelihood.engine import Engine, adopt, fit_lengths, log_likelihood
-from phylomds.likelihood.moves import NNI, SPR, climb, flag_around, shake
+from phylomds.likelihood.moves import NNI, SPR, climb, shake
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.tree import FittedTree, Pieces
 from phylomds.runtime.messages import progress, tracked

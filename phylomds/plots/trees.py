@@ -113,7 +113,7 @@ def _rectangular(arranged: Arranged, palette: Palette, row: float) -> tuple[Axes
             group="names",
         )
         supports = [*map(support_text, (tree.labels or ())[len(tree) :])]
-        beside = points[len(tree) :][: len(supports)] + [font / 6, 0]
+        beside = points[len(tree) :][: len(supports)] + np.array([font / 6, 0])
         write(axes, beside, supports, 0.7 * font, ["#666666"] * len(supports))
     add_legend(figure, entries)
     return axes, _WIDTH

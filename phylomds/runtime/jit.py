@@ -60,6 +60,14 @@ def reduction(function: Function) -> Function:
     return _compiled(function, entry=False, allocates=False, fastmath={"reassoc", "contract"})
 
 
+@subroutine
+def copy_cells(source: Any, target: Any) -> None:
+    """target[:] = source[:rows, :columns], which as a slice assignment would need an allocation."""
+    for row in range(target.shape[0]):
+        for column in range(target.shape[1]):
+            target[row, column] = source[row, column]
+
+
 def _popcount(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 

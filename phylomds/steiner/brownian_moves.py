@@ -2,17 +2,15 @@
 
 The tips may be taxa or summaries of whole subtrees. A point is stored as its weights w over the
 tips, then G w, with G = -q / 2. Both halves blend linearly, and q(a, b) = (w_a - w_b).G(w_a - w_b),
-so no coordinates are needed.
-
-Each inner node holds one summary: of all that lies behind it, as seen from the neighbour that it
-faces. All nodes face the place where the search is working, so moving on turns only a few.
+so no coordinates are needed. Summaries are kept as `data.facing` describes.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from phylomds.data.arrays import Flags, Floats, Ints
+from phylomds.data.arrays import Floats, Ints
+from phylomds.data.facing import flag_around, forget_path, plan_turns
 from phylomds.data.surgery import (
     beyond,
     fill_preorder,
@@ -20,6 +18,7 @@ from phylomds.data.surgery import (
     length_of,
     regraft,
     set_length,
+    third,
 )
 from phylomds.runtime.jit import inlined, kernel, reduction, subroutine
 from phylomds.steiner.brownian_cost import (
@@ -45,7 +44,7 @@ class _Search(NamedTuple):
     points: Floats  # one row per node, then one per step of an SPR's path
     variances: Floats
     facing: Ints
-    unsettled: Flags
+    unsettled: Ints
     stack: Ints  # (nodes, 3)
     trail: Floats  # (nodes, 3), beside the stack
     walk: Ints  # (3, nodes), for a preorder
@@ -68,7 +67,7 @@ def improve(
         points,
         np.concatenate([variances, np.empty(len(points) - tips)]),
         np.full(nodes, -1),
-        np.ones(nodes, dtype=bool),
+        np.ones(nodes, dtype=np.int64),
         np.empty((nodes, 3), dtype=np.int64),
         np.empty((nodes, 3)),
         np.empty((3, nodes), dtype=np.int64),
@@ -96,7 +95,7 @@ def _sweep_until_settled(search: _Search, moves: bool) -> float:
         before = gain
         for node in order:
             if unsettled[node] and not is_leaf(links, node):
-                unsettled[node] = False
+                unsettled[node] = 0
                 for slot in range(3):
                     neighbour = links[node, slot]
                     if node < neighbour:
@@ -146,23 +145,13 @@ def _set_reach(search: _Search, node: int, junction: int, reach: float) -> None:
 @subroutine
 def _face(search: _Search, node: int, target: int) -> None:
     """Turn a node to its neighbour `target`, and first whatever behind it faces away."""
-    links, facing, stack = search.links, search.facing, search.stack
-    if is_leaf(links, node) or facing[node] == target:
-        return
-    stack[0, 0], stack[0, 1], height = node, target, 1
-    while height:
-        node, target = stack[height - 1, 0], stack[height - 1, 1]
-        a, b = beyond(links, node, target)
-        waiting = height
-        for behind in (a, b):
-            if facing[behind] != node and not is_leaf(links, behind):
-                stack[height, 0], stack[height, 1] = behind, node
-                height += 1
-        if height == waiting:
+    links, facing = search.links, search.facing
+    for place in range(plan_turns(links, facing, node, target, search.stack) - 1, -1, -1):
+        node = search.stack[place, 0]
+        if not is_leaf(links, node):
+            a, b = beyond(links, node, facing[node])
             v_a, v_b = _reach(search, a, node), _reach(search, b, node)
             _merge(search.points, search.variances, node, a, v_a, b, v_b)
-            facing[node] = target
-            height -= 1
 
 
 @subroutine
@@ -186,17 +175,6 @@ def _fit_lengths(search: _Search, node: int) -> None:
 
 
 @subroutine
-def _unsettle(search: _Search, node: int) -> None:
-    """Have the sweep come back to all within two edges of a node."""
-    for near in search.links[node]:
-        if near >= 0:
-            search.unsettled[near] = True
-            for next_near in search.links[near]:
-                if next_near >= 0:
-                    search.unsettled[next_near] = True
-
-
-@subroutine
 def _try_nni(search: _Search, left: int, right: int) -> float:
     """Give an inner edge the best of its three topologies, with five lengths refitted."""
     _focus(search, left)
@@ -209,24 +187,24 @@ def _try_nni(search: _Search, left: int, right: int) -> float:
     v_b, v_c, v_d = _reach(search, b, left), _reach(search, c, right), _reach(search, d, right)
 
     as_it_is = best = fit_quartet((ab, ac, ad, bc, bd, cd), (s_a, s_b, s_c, s_d), v_c, v_d, floor)
-    sister, third, fourth = b, c, d
+    sister, across, fourth = b, c, d
     with_c = fit_quartet((ac, ab, ad, bc, cd, bd), (s_a, s_c, s_b, s_d), v_b, v_d, floor)
     if with_c[0] < best[0] - LEAST_GAIN:
-        best, sister, third, fourth = with_c, c, b, d
+        best, sister, across, fourth = with_c, c, b, d
     with_d = fit_quartet((ad, ab, ac, bd, cd, bc), (s_a, s_d, s_b, s_c), v_b, v_c, floor)
     if with_d[0] < best[0] - LEAST_GAIN:
-        best, sister, third, fourth = with_d, d, b, c
+        best, sister, across, fourth = with_d, d, b, c
     if sister != b:
         regraft(links, search.lengths, left, a, right, sister)
-        _unsettle(search, left)
-        _unsettle(search, right)
+        flag_around(links, left, 1, search.unsettled)
+        flag_around(links, right, 1, search.unsettled)
     _set_reach(search, a, left, best[1])
     _set_reach(search, sister, left, best[2])
-    _set_reach(search, third, right, best[3])
+    _set_reach(search, across, right, best[3])
     _set_reach(search, fourth, right, best[4])
     set_length(links, search.lengths, left, right, max(floor, best[5]))
     search.facing[right] = -1
-    search.facing[sister], search.facing[third] = left, right
+    search.facing[sister], search.facing[across] = left, right
     return as_it_is[0] - best[0]
 
 
@@ -282,8 +260,7 @@ def _try_spr(search: _Search, joint: int, subtree: int) -> float:
             else:
                 earlier = other_side if depth == 1 else len(links) + depth - 1
                 behind, v_earlier, q_behind = len(links) + depth, trail[height, 0], trail[height, 1]
-                one, other = beyond(links, previous, search.facing[previous])
-                sibling = one + other - node
+                sibling = third(links, previous, search.facing[previous], node)
                 v_sibling = _reach(search, sibling, previous)
                 _merge(points, variances, behind, earlier, v_earlier, sibling, v_sibling)
                 v_behind = variances[behind] + length_of(links, lengths, previous, node)
@@ -315,12 +292,9 @@ def _try_spr(search: _Search, joint: int, subtree: int) -> float:
                     height += 1
 
     if best_near >= 0:
-        node = best_near
-        while node != joint:
-            previous = search.facing[node]
-            search.facing[node], node = -1, previous
-        _unsettle(search, joint)
+        forget_path(search.facing, best_near, joint)
+        flag_around(links, joint, 1, search.unsettled)
         regraft(links, lengths, joint, subtree, best_near, best_far)
-        _unsettle(search, joint)
+        flag_around(links, joint, 1, search.unsettled)
         _fit_lengths(search, joint)
     return at_home - best

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.surgery import beyond, fill_preorder, is_leaf, regraft
-from phylomds.runtime.jit import inlined, kernel, subroutine
+from phylomds.data.surgery import fill_preorder, is_leaf, regraft, third
+from phylomds.runtime.jit import copy_cells, inlined, kernel, subroutine
 
 NO, YES, OUT_OF_STEPS = 0, 1, -1
 _LOGGED, _STEPS_LEFT = 0, 1
@@ -69,8 +69,10 @@ def plant(forest: Forest, links: Ints, root_leaf: int) -> None:
         if node == root_leaf or above[node] == root_leaf:
             parent, sibling = top, links[root_leaf, 0] + root_leaf - node
         else:
-            one, other = beyond(links, above[node], above[above[node]])
-            parent, sibling = numbers[above[node]], one + other - node
+            parent, sibling = (
+                numbers[above[node]],
+                third(links, above[node], above[above[node]], node),
+            )
         forest.parents[numbers[node]], forest.siblings[numbers[node]] = parent, numbers[sibling]
     forest.parents[top], forest.counters[_LOGGED] = -1, 0
     forest.counters[_STEPS_LEFT] -= len(links)
@@ -264,9 +266,7 @@ def hopeful_moves(
                 candidates + 1,
             )
     for index in range(candidates):
-        for node in range(len(links)):
-            for slot in range(3):
-                moved[node, slot] = links[node, slot]
+        copy_cells(links, moved)
         regraft(moved, unused, joint, subtree, found[index, 0], found[index, 1])
         plant(forest, moved, 0)
         if agrees_within(forest, cuts) == YES:

@@ -14,6 +14,7 @@ import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
 from phylomds.data.names import Names
+from phylomds.data.packed_rows import pack_bits
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.runtime.messages import progress
@@ -208,6 +209,6 @@ def _interchanged(clade: Words, others: Words, taxa: int) -> Words:
         return max((s for s in sets if leaf in s and s < whole), key=len, default=frozenset([leaf]))
 
     around = min((s for s in sets if own < s), key=len, default=everything)
-    inside = np.zeros(64 * len(clade), dtype=bool)
+    inside = np.zeros(taxa, dtype=np.uint8)
     inside[list(branch(own, own) | branch(around - own, around))] = True
-    return np.packbits(inside, bitorder="little").view(np.uint64)
+    return pack_bits(inside)

@@ -7,7 +7,6 @@ step. The budget is counted in steps, not in time, so that results can be repeat
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -56,13 +55,6 @@ def spr_distance(one: Tree, other: Tree, budget: float) -> Bounds:
     (one, other), _ = on_shared_leaves([_without_polytomies(one), other])
     (one, other), _ = on_shared_leaves([one, _without_polytomies(other)])
     return Bounds(found, max(min(1, found), spr_distance(one, other, budget / 2).least))
-
-
-def tbr_distance(one: Tree, other: Tree) -> int:
-    """The tree bisection and reconnection distance of binary trees, however long it takes."""
-    tree, target = reduced(*map(graph_of, on_shared_leaves([one, other])[0]))
-    search = _Search(1 << 62)
-    return next(cuts for cuts in count() if not tree or search.within(tree, target, cuts))
 
 
 def _resolved_toward(tree: Tree, guide: Tree) -> Tree:

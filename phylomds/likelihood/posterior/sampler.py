@@ -11,7 +11,7 @@ from phylomds.likelihood.posterior.dynamics import Target, trajectory
 from phylomds.likelihood.posterior.jumps import jump
 from phylomds.likelihood.posterior.peaks import clades_of, find_peaks, leaps_between, with_clades
 from phylomds.likelihood.tree import FittedTree
-from phylomds.runtime.jit import allocating_kernel, subroutine
+from phylomds.runtime.jit import allocating_kernel, copy_cells, subroutine
 from phylomds.sampling.chains import Arrays, Block
 from phylomds.sampling.diagnostics import Diagnosis, diagnose, effective_size
 from phylomds.sampling.tuning import acceptance, gain
@@ -124,9 +124,8 @@ class TreeSampler:
 
 @subroutine
 def _copy_tree(links: Ints, lengths: Floats, to_links: Ints, to_lengths: Floats) -> None:
-    for node in range(len(links)):
-        for slot in range(3):
-            to_links[node, slot], to_lengths[node, slot] = links[node, slot], lengths[node, slot]
+    copy_cells(links, to_links)
+    copy_cells(lengths, to_lengths)
 
 
 @allocating_kernel

@@ -12,7 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylomds.data.arrays import Floats
-from phylomds.runtime.jit import allocating_kernel, allocating_subroutine, reduction, subroutine
+from phylomds.runtime.jit import (
+    allocating_kernel,
+    allocating_subroutine,
+    copy_cells,
+    reduction,
+    subroutine,
+)
 from phylomds.sampling.chains import Arrays, Block
 from phylomds.sampling.tuning import acceptance, gain
 from phylomds.scaling.bayesian.model import LANES, Prior, log_likelihood, pair_sums
@@ -91,8 +97,8 @@ def _iterate(
         noise, step = scalars[_NOISE], scalars[_STEP] * (0.8 + 0.4 * rng.random())
         steps = min(_MOST_STEPS, 1 + int(scalars[_DURATION] * (0.4 + 1.2 * rng.random()) / step))
         _draw_momentum(degrees, prior, spreads, noise, rng, mobility, momentum)
-        _copy(points, trial)
-        _copy(gradient, trial_gradient)
+        copy_cells(points, trial)
+        copy_cells(gradient, trial_gradient)
         before = _kick(prior, trial, trial_gradient, mobility, 0.0, momentum)
         _kick(prior, trial, trial_gradient, mobility, step / 2, momentum)
         for left in range(steps, 0, -1):
@@ -113,7 +119,7 @@ def _iterate(
         elif not error < _DIVERGENT_ERROR:
             scalars[_DIVERGENCES] += 1
         if rng.random() < chance:
-            _copy(trial, points)
+            copy_cells(trial, points)
             gradient, trial_gradient, sums = trial_gradient, gradient, trial_sums
 
         shape, scale = _noise_proposal(pairs, prior, sums)
@@ -132,14 +138,7 @@ def _iterate(
             values, noise = drawn_values[iteration // thin], scalars[_NOISE]
             values[0], values[1] = noise, log_likelihood(pairs, sums[0], sums[1], noise)
             values[2] = scalars[_DIVERGENCES]
-            _copy(points, drawn_points[iteration // thin])
-
-
-@subroutine
-def _copy(source: Floats, target: Floats) -> None:
-    for axis in range(target.shape[0]):
-        for point in range(target.shape[1]):
-            target[axis, point] = source[axis, point]
+            copy_cells(points, drawn_points[iteration // thin])
 
 
 @reduction
