@@ -7,10 +7,14 @@ from pathlib import Path
 import ete3
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import phylomds
+from phylomds.treespace.clades import clade_bits, members
+from phylomds.treespace.geodesic import Sample
+from phylomds.treespace.pca import _interchanged
+from phylomds.treespace.splits import SplitTable
 from tests.helpers import (
     assert_same_tree,
     bushy,
@@ -180,6 +184,30 @@ def test_the_line_is_a_geodesic_and_scores_are_nearest_places(taxa, seed):
             min(apart(tree, line.tree_at(score + step)) for step in (-1e-3, 1e-3))
             >= residual - 1e-9
         )
+
+
+@settings(max_examples=30)
+@given(st.integers(5, 200), seeds)
+def test_regions_give_the_geodesic_of_the_whole(taxa, seed):
+    base, rng = bushy(taxa, seed, 0), np.random.default_rng(seed)
+    swaps = np.argsort(np.argsort(base.leaf_starts[:taxa] + rng.normal(0, 0.7, taxa)))
+    names = np.array(base.names)[np.argsort(base.leaf_starts[:taxa])][swaps]
+    other = replace(bushy(taxa, seed, 0.2), names=tuple(names.tolist()))
+    sample = Sample.of(SplitTable.of([base, other]))
+    whole = replace(sample, around=np.full_like(sample.around, -1))
+    for point in zip(sample.ids, sample.lengths):
+        for found, expected in zip(sample.seen_from(*point), whole.seen_from(*point)):
+            np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@given(st.integers(4, 200), seeds)
+def test_an_interchange_conflicts_with_its_own_split_alone(taxa, seed):
+    table = SplitTable.of([bushy(taxa, seed, 0.2)])
+    assume(table.count)
+    bits, place = clade_bits(table), seed % table.count
+    new = set(members(_interchanged(bits, np.arange(table.count), place, taxa)))
+    clades = [set(members(clade)) for clade in bits]
+    assert [k for k, x in enumerate(clades) if x & new and x - new and new - x] == [place]
 
 
 def test_a_line_through_two_topologies_is_recovered(cli):

@@ -7,7 +7,7 @@ import numpy as np
 from phylomds.data.arrays import Floats, Ints, Words
 from phylomds.data.names import Names
 from phylomds.data.tree import Tree, trivial_tree
-from phylomds.runtime.jit import inlined, kernel
+from phylomds.runtime.jit import inlined, kernel, popcount, signed
 from phylomds.runtime.resources import require_memory
 from phylomds.treespace.splits import SplitTable
 
@@ -48,29 +48,66 @@ def conflict(bits: Words, one: int, other: int) -> bool:
     return both != 0 and only_one != 0 and only_other != 0
 
 
+@inlined
+def holds(bits: Words, outer: int, inner: int) -> bool:
+    outside = np.uint64(0)
+    for word in range(bits.shape[1]):
+        outside |= bits[inner, word] & ~bits[outer, word]
+    return bool(outside == 0)
+
+
+@inlined
+def first_member(bits: Words, clade: int) -> int:
+    word = 0
+    while not bits[clade, word]:
+        word += 1
+    return 64 * word + signed(popcount(~bits[clade, word] & (bits[clade, word] - np.uint64(1))))
+
+
+def nesting(table: SplitTable) -> Ints:
+    """For each tree's leaves and then its splits, the column of the next clade out, or -1."""
+    taxa = len(table.names)
+    around = np.full((len(table.trees), taxa + table.ids.shape[1]), -1)
+    for row, tree in zip(around, table.trees):
+        # On the way up from the first leaf, clades face the other way.
+        way = [0]
+        while way[-1] != tree.root:
+            way.append(tree.parents[way[-1]])
+        edge_out, start = np.arange(len(tree.parents)), tree.parents.copy()
+        edge_out[way[1:]], start[way] = way[:-1], way
+        row[: tree.root] = np.maximum(edge_out[start[:-1]] - taxa, -1)
+    return around
+
+
 def greedily_compatible(bits: Words, candidates: Ints, given: Ints | None = None) -> Ints:
     """The `given` rows, then each candidate in turn that conflicts with none so far."""
     chosen = np.concatenate([candidates[:0] if given is None else given, candidates])
-    return chosen[: _keep_compatible(bits, chosen, len(chosen) - len(candidates), True)]
-
-
-def compatible_with(bits: Words, candidates: Ints, given: Ints) -> Ints:
-    """The candidates that are not among the `given` rows, and conflict with none of them."""
-    rows = np.concatenate([given, candidates])
-    return rows[len(given) : _keep_compatible(bits, rows, len(given), False)]
+    return chosen[: _keep_compatible(bits, chosen, len(chosen) - len(candidates))]
 
 
 @kernel
-def _keep_compatible(bits: Words, rows: Ints, given: int, with_each_other: bool) -> int:
-    count = given
-    for index in range(given, len(rows)):
-        for kept in range(count if with_each_other else given):
+def _keep_compatible(bits: Words, rows: Ints, count: int) -> int:
+    for index in range(count, len(rows)):
+        for kept in range(count):
             if rows[kept] == rows[index] or conflict(bits, rows[kept], rows[index]):
                 break
         else:
             rows[count] = rows[index]
             count += 1
     return count
+
+
+@kernel
+def first_rival(bits: Words, candidates: Ints, clades: Ints, place: int) -> int:
+    """The first candidate that conflicts with clades[place] and with no other of them, or -1."""
+    for candidate in candidates:
+        if conflict(bits, candidate, clades[place]):
+            for other in range(len(clades)):
+                if other != place and conflict(bits, candidate, clades[other]):
+                    break
+            else:
+                return candidate
+    return -1
 
 
 def members(clade: Words) -> Ints:

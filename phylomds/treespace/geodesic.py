@@ -15,11 +15,11 @@ import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints, Words
 from phylomds.data.flow import UNREACHED, saturate
-from phylomds.runtime.jit import allocating_kernel, allocating_subroutine
+from phylomds.runtime.jit import allocating_kernel, allocating_subroutine, subroutine
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_each
-from phylomds.treespace.clades import clade_bits, conflict
+from phylomds.treespace.clades import clade_bits, conflict, first_member, holds, nesting
 from phylomds.treespace.splits import SplitTable
 from phylomds.treespace.vectors import Row
 
@@ -31,6 +31,7 @@ class Sample:
     bits: Words
     ids: Ints
     lengths: Floats
+    around: Ints
 
     @classmethod
     def of(cls, table: SplitTable) -> "Sample":
@@ -38,7 +39,7 @@ class Sample:
         require_memory(9.0 * unshared**2, "a geodesic between trees this different")
         if (table.lengths < 0).any():
             log.warning("negative lengths of inner edges count as 0 in tree space")
-        return cls(clade_bits(table), table.ids, np.maximum(table.lengths, 0))
+        return cls(clade_bits(table), table.ids, np.maximum(table.lengths, 0), nesting(table))
 
     def seen_from(
         self, ids: Ints, lengths: Floats, trees: Ints | slice = slice(None)
@@ -48,7 +49,7 @@ class Sample:
         Also where each tree seems to lie along each of the point's splits: at its own length if it
         has the split, and otherwise at or below 0.
         """
-        to_ids, to_lengths = self.ids[trees], self.lengths[trees]
+        to_ids, to_lengths, around = self.ids[trees], self.lengths[trees], self.around[trees]
         shape = len(to_ids), ids.shape[-1]
         from_ids = np.array(np.broadcast_to(ids, shape), order="C")
         from_lengths = np.array(np.broadcast_to(lengths, shape), order="C")
@@ -56,7 +57,7 @@ class Sample:
 
         def measure(part: slice) -> None:
             points = from_ids[part], from_lengths[part], to_ids[part], to_lengths[part]
-            _measure(self.bits, *points, squares[part], images[part])
+            _measure(self.bits, *points, around[part], squares[part], images[part])
 
         parallel_each(measure, blocks(len(to_ids), 20_000 // (1 + shape[1])))
         return squares, images
@@ -82,13 +83,14 @@ def _measure(
     from_lengths: Floats,
     to_ids: Ints,
     to_lengths: Floats,
+    around: Ints,
     squares: Floats,
     images: Floats,
 ) -> None:
     slots = np.full(len(bits), -1)
     for pair in range(len(squares)):
         a, b = from_lengths[pair], to_lengths[pair]
-        partners, left, right = solve(bits, slots, from_ids[pair], a, to_ids[pair], b)
+        partners, left, right = solve(bits, slots, from_ids[pair], a, to_ids[pair], b, around[pair])
         total = 0.0
         for split in range(len(a)):
             if a[split] > 0:
@@ -105,47 +107,66 @@ def _measure(
 
 @allocating_subroutine
 def solve(
-    bits: Words, slots: Ints, from_ids: Ints, a: Floats, to_ids: Ints, b: Floats
+    bits: Words, slots: Ints, from_ids: Ints, a: Floats, to_ids: Ints, b: Floats, around: Ints
 ) -> tuple[Ints, Floats, Floats]:
     """For the first point's splits: their places in the second or -1, and their |B| / |A|.
 
-    For the second's, |A| / |B|, or -1 if shared. `slots` is all -1, and is left so.
+    For the second's, |A| / |B|, or -1 if shared. `around` is the second's `nesting`. `slots` is
+    all -1, and is left so.
     """
-    partners, left, right = np.full(len(a), -1), np.zeros(len(a)), np.zeros(len(b))
-    own, rows = np.empty(len(a), np.int64), 0
-    others, columns = np.empty(len(b), np.int64), 0
+    ids, lengths = np.concatenate((from_ids, to_ids)), np.concatenate((a, b))
+    partners, ratios = np.full(len(a), -1), np.zeros(len(ids))
+    left, right = ratios[: len(a)], ratios[len(a) :]
     for split in range(len(b)):
         if b[split] > 0:
             slots[to_ids[split]] = split
     for split in range(len(a)):
-        if a[split] > 0:
+        if a[split] > 0 and slots[from_ids[split]] >= 0:
             partners[split] = slots[from_ids[split]]
-            if partners[split] < 0:
-                own[rows], rows = split, rows + 1
-            else:
-                right[partners[split]] = -1
+            right[partners[split]] = -1
     for split in range(len(b)):
         if b[split] > 0:
             slots[to_ids[split]] = -1
-            if right[split] == 0:
-                others[columns], columns = split, columns + 1
-    if rows == 0 or columns == 0:
-        return partners, left, right
 
-    # The graph's nodes are the rows, then the columns; conflicts are its edges.
-    clash, squares = np.empty((rows, columns), np.bool_), np.empty(rows + columns)
-    for row in range(rows):
-        squares[row] = a[own[row]] ** 2
-        for column in range(columns):
-            clash[row, column] = conflict(bits, from_ids[own[row]], to_ids[others[column]])
-    for column in range(columns):
-        squares[rows + column] = b[others[column]] ** 2
-    ratios = _ratios(clash, squares)
-    for row in range(rows):
-        left[own[row]] = ratios[row]
-    for column in range(columns):
-        right[others[column]] = ratios[rows + column]
+    # No conflict reaches across a shared split, so the regions between those are solved apart.
+    heads, following = np.full(len(b) + 1, -1), np.empty(len(ids), np.int64)
+    for node in range(len(ids) - 1, -1, -1):
+        if lengths[node] > 0 and (partners[node] < 0 if node < len(a) else ratios[node] == 0):
+            region = _region(bits, ids[node], to_ids, right, around)
+            following[node], heads[region] = heads[region], node
+    nodes = np.empty(len(ids), np.int64)
+    for node in heads:
+        rows = count = 0
+        while node >= 0:
+            nodes[count], count, rows = node, count + 1, rows + (node < len(a))
+            node = following[node]
+        if 0 < rows < count:
+            _solve_region(bits, ids, lengths, nodes[:count], rows, ratios)
     return partners, left, right
+
+
+@subroutine
+def _region(bits: Words, clade: int, to_ids: Ints, right: Floats, around: Ints) -> int:
+    """The smallest shared split that holds a clade, or -1."""
+    taxa, split = len(around) - len(to_ids), around[first_member(bits, clade)]
+    while split >= 0 and not (right[split] < 0 and holds(bits, to_ids[split], clade)):
+        split = around[taxa + split]
+    return split
+
+
+@allocating_subroutine
+def _solve_region(
+    bits: Words, ids: Ints, lengths: Floats, nodes: Ints, rows: int, ratios: Floats
+) -> None:
+    """The graph's nodes are the rows, then the columns; conflicts are its edges."""
+    clash, squares = np.empty((rows, len(nodes) - rows), np.bool_), np.empty(len(nodes))
+    for place, node in enumerate(nodes):
+        squares[place] = lengths[node] ** 2
+    for row in range(rows):
+        for column in range(len(nodes) - rows):
+            clash[row, column] = conflict(bits, ids[nodes[row]], ids[nodes[rows + column]])
+    for place, ratio in enumerate(_ratios(clash, squares)):
+        ratios[nodes[place]] = ratio
 
 
 @allocating_subroutine

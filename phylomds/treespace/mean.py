@@ -57,7 +57,8 @@ def inner_mean(sample: Sample, weights: Floats, seed: int) -> tuple[Ints, Floats
             # Later rounds start as if the mean so far stood for many sweeps.
             inertia = 1e-12 + sweeps * (10**round_ - 1)
             steps = weights[order] / (inertia + weights[order].cumsum())
-            start = _sweep(sample.bits, sample.ids, sample.lengths, order, steps, *best[:2])
+            trees = sample.ids, sample.lengths, sample.around
+            start = _sweep(sample.bits, *trees, order, steps, *best[:2])
             found = _descend(sample, weights, *start)
             best = found if found[2] < best[2] * (1 - 1e-14) else best
             advance(1)
@@ -93,6 +94,7 @@ def _sweep(
     bits: Words,
     all_ids: Ints,
     all_lengths: Floats,
+    around: Ints,
     order: Ints,
     steps: Floats,
     ids: Ints,
@@ -100,9 +102,9 @@ def _sweep(
 ) -> tuple[Ints, Floats]:
     """Move a point toward each tree of `order`, by that fraction of the geodesic."""
     slots = np.full(len(bits), -1)
-    for index in range(len(order)):
-        step, to_ids, b = steps[index], all_ids[order[index]], all_lengths[order[index]]
-        partners, left, right = solve(bits, slots, ids, lengths, to_ids, b)
+    for index, tree in enumerate(order):
+        step, to_ids, b = steps[index], all_ids[tree], all_lengths[tree]
+        partners, left, right = solve(bits, slots, ids, lengths, to_ids, b, around[tree])
         room, count = len(ids) + len(b), 0
         new_ids, new_lengths = np.empty(room, np.int64), np.empty(room)
         for split in range(len(ids)):

@@ -19,7 +19,7 @@ from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.runtime.messages import progress
 from phylomds.treespace.clades import (
-    compatible_with,
+    first_rival,
     greedily_compatible,
     members,
     tree_from_clades,
@@ -155,23 +155,20 @@ class _Search:
 
     def _aimed(self, line: _Line, direction: Floats) -> _Line:
         """The line in a direction, with the split that follows each edge past 0."""
-        count, bits = len(line.splits), self._sample.bits
+        count, known = len(line.splits), len(self._sample.bits)
         beyond, rates = line.splits.copy(), direction[:count]
+        # Each edge has a spare row, in case no split of the sample can follow it.
+        bits = np.pad(self._sample.bits, ((0, count), (0, 0)))
         for side in (1, -1):
             present, shrinking = line.splits.copy(), np.flatnonzero(side * rates < 0)
             for axis in shrinking[
                 np.argsort(line.origin[shrinking] / abs(rates[shrinking]), kind="stable")
             ]:
-                rest = np.delete(present, axis)
-                # The best-supported split that fits the rest, yet not this edge as well.
-                fitting = compatible_with(bits, self._by_support, rest)
-                harmless = np.append(compatible_with(bits, fitting, present[[axis]]), present[axis])
-                rivals = fitting[~np.isin(fitting, harmless)]
-                if not len(rivals):
-                    bits = np.vstack(
-                        [bits, _interchanged(bits[present[axis]], bits[rest], self._taxa)]
-                    )
-                present[axis] = beyond[axis] = rivals[0] if len(rivals) else len(bits) - 1
+                rival = first_rival(bits, self._by_support, present, axis)
+                if rival < 0:
+                    rival = known + axis
+                    bits[rival] = _interchanged(bits, present, axis, self._taxa)
+                present[axis] = beyond[axis] = rival
         return replace(
             line, sample=replace(self._sample, bits=bits), direction=direction, beyond=beyond
         )
@@ -199,16 +196,19 @@ class _Search:
         return places, squares, images
 
 
-def _interchanged(clade: Words, others: Words, taxa: int) -> Words:
-    """An NNI across a split: a branch from inside it, with one from just outside."""
-    sets = [frozenset(members(each).tolist()) for each in others]
-    own, everything = frozenset(members(clade).tolist()), frozenset(range(1, taxa))
+def _interchanged(bits: Words, clades: Ints, place: int, taxa: int) -> Words:
+    """An NNI across clades[place]: a branch from inside it, with one from just outside."""
+    leaves = np.arange(taxa)
 
-    def branch(within: frozenset[int], whole: frozenset[int]) -> frozenset[int]:
-        leaf = min(within)
-        return max((s for s in sets if leaf in s and s < whole), key=len, default=frozenset([leaf]))
+    def way_out(start: Words, through: Words) -> tuple[Words, Words]:
+        """From a set's first leaf outward, the clade before `through` and the one after."""
+        leaf = members(start)[0]
+        on_way = bits[clades[bits[clades, leaf >> 6] >> np.uint64(leaf & 63) & 1 > 0]]
+        way = np.vstack([pack_bits(leaves == leaf), on_way, pack_bits(leaves > 0)])
+        sizes, size = np.bitwise_count(way).sum(axis=1), np.bitwise_count(through).sum()
+        before, after = np.where(sizes < size, sizes, 0), np.where(sizes > size, sizes, taxa)
+        return way[before.argmax()], way[after.argmin()]
 
-    around = min((s for s in sets if own < s), key=len, default=everything)
-    inside = np.zeros(taxa, dtype=np.uint8)
-    inside[list(branch(own, own) | branch(around - own, around))] = True
-    return pack_bits(inside)
+    clade = bits[clades[place]]
+    inner, around = way_out(clade, clade)
+    return inner | way_out(around & ~clade, around)[0]
