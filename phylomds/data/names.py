@@ -51,7 +51,7 @@ def find_names(names: Sequence[str], among: Sequence[str]) -> Ints:
 
     Newick and PHYLIP write blanks as underscores, so those match where nothing matches exactly.
     """
-    exact = {name: place for place, name in enumerate(among)}
+    exact = dict(zip(among, range(len(among))))
     found = [exact.pop(name, -1) for name in names]
     if exact and -1 in found:
         loose = {name.replace(" ", "_"): place for name, place in sorted(exact.items())}

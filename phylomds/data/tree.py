@@ -139,7 +139,7 @@ class Tree:
     def with_leaf_order(self, order: Ints) -> "Tree":
         """The same tree, whose leaf i is the present leaf order[i]."""
         nodes = np.concatenate([order, np.arange(len(self), len(self.parents))])
-        names = tuple(self.names[leaf] for leaf in order.tolist())
+        names = tuple([self.names[leaf] for leaf in order.tolist()])
         return self._renumbered(names, nodes, self.parents, self.lengths)
 
     def pruned(self, keep: Ints) -> "Tree":
@@ -223,17 +223,17 @@ def descend(edges: Ints, root: int) -> tuple[Ints, Ints, Ints]:
     Returns the nodes with parents before children, each node's parent, and the edge to it.
     """
     size = max(root, int(edges.max(initial=0))) + 1
-    incident: list[list[tuple[int, int]]] = [[] for _ in range(size)]
-    for edge, (one, other) in enumerate(edges.tolist()):
-        incident[one].append((other, edge))
-        incident[other].append((one, edge))
+    ends = edges.ravel()
+    by_node = np.argsort(ends, kind="stable")
+    starts = np.searchsorted(ends[by_node], np.arange(size + 1)).tolist()
+    neighbours, incident = ends[by_node ^ 1].tolist(), (by_node >> 1).tolist()
     parent, edge_above = [-1] * size, [-1] * size
     order = [root]
     for node in order:
-        for neighbour, edge in incident[node]:
-            if edge != edge_above[node]:
-                parent[neighbour], edge_above[neighbour] = node, edge
-                order.append(neighbour)
+        for slot in range(starts[node], starts[node + 1]):
+            if incident[slot] != edge_above[node]:
+                order.append(child := neighbours[slot])
+                parent[child], edge_above[child] = node, incident[slot]
     return np.array(order), np.array(parent), np.array(edge_above)
 
 

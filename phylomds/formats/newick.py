@@ -6,9 +6,11 @@ Underscores stay underscores, comments are dropped, and inner labels are kept as
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 
+from phylomds.data.arrays import Floats
 from phylomds.data.names import checked_names
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError
@@ -16,8 +18,9 @@ from phylomds.errors import DataError
 # A quotation opens only at the start of a label, so d'Arc is a plain name.
 _QUOTED = r"""'(?:[^']|'')*+'(?=\s*[][(),:;]|\s*\Z)|"[^"]*+"(?=\s*[][(),:;]|\s*\Z)"""
 _QUOTED_OR_COMMENT = re.compile(rf"((?:^|(?<=[](),;]))\s*(?:{_QUOTED}))|\[[^]]*+\]")
-# One node: its opening parentheses, label, length, and the mark that ends it.
-_NODE = re.compile(rf"([(\s]*+)({_QUOTED}|[^(),:;]*+)\s*+(:[^(),;]*+)?+([(),;]|\Z)")
+# One node: its opening parentheses, label, length, and the mark that ends it. Extended Newick puts
+# more fields after the length.
+_NODE = re.compile(rf"([(\s]*+)({_QUOTED}|[^(),:;]*+)\s*+:?+\s*+([^(),:;]*+)[^(),;]*+([(),;]|\Z)")
 _NEEDS_QUOTES = re.compile(r"""[][\s(),:;'"]""")
 
 
@@ -27,7 +30,7 @@ def parse_newick(
     """Every tree of the text. `translation` renames leaves, as a NEXUS table does."""
     if "[" in text:
         text = _QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", text)
-    nodes = (match.groups() for match in _NODE.finditer(text))
+    nodes = map(re.Match.groups, _NODE.finditer(text))
     number = first_number - 1
     for first in nodes:
         if not (first[0].strip() or first[1].strip() or first[2]) and first[3] in ";":
@@ -80,10 +83,10 @@ def _build(
     if not inner and not mark:
         raise DataError("this is not Newick: it has no parentheses and no semicolon")
     _refuse_decimal_commas(names, leaf_lengths, inner_lengths)
-    names = [unquoted(name) for name in names]
+    names = _all_unquoted(names)
     if translation:
         names = [translation.get(name, name) for name in names]
-    lengths = np.array([*map(_length, leaf_lengths + inner_lengths)])
+    lengths = _lengths(leaf_lengths + inner_lengths)
     lengths[-1] = np.nan
     numbers = np.full(opened + 1, -1)
     numbers[inner] = len(names) + np.arange(opened)
@@ -91,7 +94,7 @@ def _build(
         checked_names(names, "leaves"),
         numbers[leaf_parents + inner_parents],
         lengths,
-        ("",) * len(names) + tuple(map(unquoted, labels)) if any(labels) else None,
+        ("",) * len(names) + tuple(_all_unquoted(labels)) if any(labels) else None,
     )
 
 
@@ -103,19 +106,22 @@ def unquoted(label: str) -> str:
     return label.replace("\n", "")
 
 
-def _length(text: str | None) -> float:
-    if not text:
-        return math.nan
-    try:
-        # Extended Newick puts more fields after the length.
-        length = float(text[1:].partition(":")[0].replace("\n", "").strip() or "nan")
-    except ValueError:
-        length = math.inf
-    if math.isinf(length):
+def _all_unquoted(labels: list[str]) -> list[str]:
+    return [*map(unquoted, labels)] if _NEEDS_QUOTES.search("".join(labels)) else labels
+
+
+def _lengths(texts: list[str]) -> Floats:
+    lengths: list[float] = []
+    numbers = [text.replace("\n", "") or "nan" for text in texts]
+    with suppress(ValueError):
+        lengths += map(float, numbers)
+    # The list ends where a text is no number.
+    values = np.array([*lengths, math.inf])
+    if (bad := np.isinf(values).argmax()) < len(texts):
         raise DataError(
-            f'"{text[1:].strip()[:30]}" is no branch length; a name with : needs quotes'
+            f'"{texts[bad].strip()[:30]}" is no branch length; a name with : needs quotes'
         )
-    return length
+    return values[:-1]
 
 
 def _refuse_decimal_commas(
