@@ -5,7 +5,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +14,12 @@ import phylomds
 THREADS = 2
 DATA = Path(os.environ.get("PHYLOMDS_SHARED", Path(__file__).parents[2] / "shared")) / "data"
 MISSING = set()
+STOPWATCH = sys.executable, "-IS", Path(__file__).with_name("stopwatch.py")
 
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 os.environ["SLURM_CPUS_PER_TASK"] = os.environ["OMP_NUM_THREADS"] = str(THREADS)
+# An installed copy has its bytecode.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 class Timing(NamedTuple):
@@ -56,14 +58,11 @@ def timed(command, repeats=1):
     timings = []
     for _ in range(repeats):
         with open("stderr.log", "wb") as errors:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                ["bash", "-o", "pipefail", "-c", command], stdout=subprocess.DEVNULL, stderr=errors
-            )
-            _, process.returncode, usage = os.wait4(process.pid, 0)
-        timings.append(Timing(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9))
+            process = subprocess.run([*STOPWATCH, command], stdout=subprocess.PIPE, stderr=errors)
         if process.returncode:
             raise RuntimeError(f"{command}\n{Path('stderr.log').read_text()[-2000:]}")
+        seconds, peak = map(float, process.stdout.split())
+        timings.append(Timing(seconds, peak / 1e9))
     return Timing(*map(statistics.median, zip(*timings)))
 
 

@@ -4,6 +4,7 @@ The Python time is for the library calls that read, compute and write, in a proc
 started already.
 """
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -87,8 +88,9 @@ def cases():
             "refine t --alignment a.fa",
             200,
             tree_from(lambda t: p.refine(sequences("a.fa"), t).tree, p.read_tree, "t"),
-            "VeryFastTree",
-            peers.veryfasttree("a.fa", "out", "-nt -gtr -nome -intree t"),
+            "FastTree",
+            # VeryFastTree 4.0.4 crashes on a start tree.
+            peers.fasttree("a.fa", "out", "-nt -gtr -nome -intree t"),
         ),
         Case("align a.fa", 30, lambda: p.write_pairs("out", p.align_pairs(sequences("a.fa")))),
         Case(
@@ -201,6 +203,7 @@ def main(only=()):
             for index in due:
                 if taxa == sizes[index][0]:
                     chosen[index].call()
+                print(f"{taxa:,} taxa: {chosen[index].arguments}", file=sys.stderr)
                 rows[index, taxa] = measure(chosen[index])
     heading(
         "Every command", "command", "taxa", "shell, s", "GB", "Python, s", "peer", "s", "speed-up"
