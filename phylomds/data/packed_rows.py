@@ -15,7 +15,7 @@ _CODES = bytes(_SYMBOLS.find(symbol) if symbol in _SYMBOLS else _OTHER for symbo
 _PLANE_BITS = (4, 1, 2)
 
 
-def pack_bits(flags: NDArray[np.integer]) -> Words:
+def pack_bits(flags: NDArray[np.integer | np.bool_]) -> Words:
     """The last axis as words of 64 sites, with a bit for each that is not 0."""
     words = np.zeros((*flags.shape[:-1], -(-flags.shape[-1] // 64)), np.uint64)
     words.view(np.uint8)[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, -1, "little")
