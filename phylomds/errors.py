@@ -30,5 +30,5 @@ def extra(name: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise MissingExtra(
-            f"{purpose} needs more packages: pip install 'phylomds[{name}]'"
+            f"{purpose} needs phylomds[{name}]; in a clone, run: pip install '.[{name}]'"
         ) from error

@@ -124,4 +124,4 @@ def test_what_is_missing_is_said(cli, monkeypatch):
     monkeypatch.setenv("PATH", os.devnull)
     assert "sbatch" in cli(f"run {EXAMPLE} --slurm", status=1).err
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "pip install 'phylomds[cluster]'" in cli(f"run {EXAMPLE} --scheduler a:1", status=1).err
+    assert "pip install '.[cluster]'" in cli(f"run {EXAMPLE} --scheduler a:1", status=1).err

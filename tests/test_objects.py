@@ -45,5 +45,5 @@ def test_sequences_and_matrices():
 
 def test_a_missing_extra_is_one_line(monkeypatch):
     monkeypatch.setitem(sys.modules, "ete3", None)
-    with pytest.raises(ImportError, match=r"pip install 'phylomds\[ete3\]'"):
+    with pytest.raises(ImportError, match=r"pip install '\.\[ete3\]'"):
         to_ete3(newick(TEXT))
