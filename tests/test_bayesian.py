@@ -111,7 +111,7 @@ def test_simulation_based_calibration(sampler, options):
 @pytest.mark.parametrize(("memory", "length"), [(0, 100), (0.9, 1000), (-0.5, 501), (0.999, 60)])
 def test_diagnostics_match_arviz(memory, length):
     with warnings.catch_warnings(action="ignore"):
-        import arviz
+        arviz = pytest.importorskip("arviz")
     draws = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(3, 4, length)))
     draws[1], draws[2, 0] = draws[1].round(), draws[2, 0] * 2 + 1
     expected = [[arviz.rhat(x), arviz.ess(x), arviz.ess(x, method="tail")] for x in draws]
