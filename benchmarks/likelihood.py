@@ -2,27 +2,30 @@
 
 import csv
 import re
+from itertools import product
 from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.harness import DATA, has_data, heading, missed, row, timed
 
 LARGE = ("zilla_rbcL_500", "raxml_714", "rbcL_2445")
+SEEDS = (21, 22, 23)
 
 
 def simulated():
     columns = "ours, s", "GB", "missed", "VeryFastTree, s", "missed", "speed-up"
-    heading("Simulated, with gamma rates", "alignment", *columns)
-    for label, simulation, options in (
+    heading("Simulated, with gamma rates", "alignment", "seed", *columns)
+    kinds = (
         ("DNA, 5,000 x 1,500", "--taxa 5000 --sites 1500 --depth .3", "-nt -gtr"),
         ("protein, 2,000 x 400", "--taxa 2000 --sites 400 --depth .6 --model lg", "-lg"),
-    ):
-        timed(f"phylomds simulate {simulation} --gamma 1 --seed 21 -o a.fa --tree-out true.nwk")
+    )
+    for (label, simulation, options), seed in product(kinds, SEEDS):
+        timed(f"phylomds simulate {simulation} --gamma 1 --seed {seed} -o a.fa --tree-out true.nwk")
         own, peer = timed("phylomds run --refine a.fa > ours"), [None] * 3
         if command := peers.veryfasttree("a.fa", "theirs", options):
             seconds = timed(command).seconds
             peer = seconds, missed("theirs"), seconds / own.seconds
-        row(label, *own, missed("ours"), *peer)
+        row(label, seed, *own, missed("ours"), *peer)
 
 
 def real(names=None):

@@ -4,6 +4,7 @@ The Python time is for the library calls that read, compute and write, in a proc
 started already.
 """
 
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -14,14 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 import phylomds as p
-from benchmarks import peers
-from benchmarks.harness import has_r_package, heading, program, row, timed
+from benchmarks import aligner_peers, peers
+from benchmarks.harness import has_module, has_r_package, heading, program, row, timed
+from benchmarks.treespace import jar
 from phylomds.plots.canvas import render
 from phylomds.plots.trees import plot_tree
 from phylomds.runtime.messages import silenced
 
 SEED = 77
 PEER_SECONDS = 20
+COPIES = [f"copy{number}.fa" for number in range(20)]
 JC = p.Model("jc69", "none")
 
 
@@ -45,6 +48,7 @@ def cases():
     matrix = 'x <- scan("d", "", quiet=TRUE); n <- as.integer(x[1]);'
     matrix += " d <- as.dist(matrix(as.numeric(matrix(x[-1], n + 1)[-1, ]), n));"
     sequences, trees = p.read_sequences, p.read_trees
+    fasttree, sturm = program("FastTree", "fasttree"), jar("SturmMean.jar")
     return [
         Case(
             "run a.fa",
@@ -92,7 +96,20 @@ def cases():
             # VeryFastTree 4.0.4 crashes on a start tree.
             peers.fasttree("a.fa", "out", "-nt -gtr -nome -intree t"),
         ),
-        Case("align a.fa", 30, lambda: p.write_pairs("out", p.align_pairs(sequences("a.fa")))),
+        Case(
+            "batch --list twenty --out-dir $(mktemp -d -p .)",
+            200,
+            lambda: p.write_trees("out", (p.run(sequences(name)) for name in COPIES)),
+            "FastTree -noml",
+            fasttree and f"xargs -a twenty -P2 -n1 {fasttree} -nt -noml -nosupport -quiet",
+        ),
+        Case(
+            "align a.fa",
+            30,
+            lambda: p.write_pairs("out", p.align_pairs(sequences("a.fa"))),
+            "parasail",
+            has_module("parasail") and f"{sys.executable} {aligner_peers.__file__} parasail a.fa",
+        ),
         Case(
             "bmds d --dims 2 --max-iterations 1000",
             30,
@@ -132,7 +149,13 @@ def cases():
             "IQ-TREE",
             peers.iqtree("-con -minsup 0.5 -t genes"),
         ),
-        Case("mean genes", 200, tree_from(lambda each: p.frechet_mean(each).tree, trees, "genes")),
+        Case(
+            "mean genes",
+            200,
+            tree_from(lambda each: p.frechet_mean(each).tree, trees, "genes"),
+            "SturmMean, 400 iterations",
+            sturm and f"{sturm} -u -a rand_perm -n 400 -o out genes",
+        ),
         Case("pca genes", 200, lambda: p.principal_geodesic(trees("genes"))),
         Case(
             "root --midpoint genes",
@@ -163,6 +186,8 @@ def make_inputs(taxa, needed):
     tree = p.random_tree(taxa, depth=0.3, seed=SEED).unrooted()
     p.write_trees("t", [tree])
     p.write_sequences("a.fa", alignment := p.evolve(tree, 1500, gamma=1, seed=SEED))
+    if "twenty" in needed:
+        Path("twenty").write_text("".join(shutil.copy("a.fa", name) + "\n" for name in COPIES))
     if {"d", "c.csv"} & needed:
         p.write_matrix("d", matrix := p.distance_matrix(alignment))
     if "c.csv" in needed:
