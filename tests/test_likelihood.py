@@ -15,6 +15,7 @@ from phylomds import Model, Refinement, refine
 from phylomds.data.surgery import edge_numbers, edges_from_links
 from phylomds.likelihood.engine import log_likelihood
 from phylomds.likelihood.moves import NNI, SPR, climb, shake
+from phylomds.likelihood.rates import leap
 from phylomds.likelihood.refine import matched
 from phylomds.likelihood.tree import FittedTree
 from tests.helpers import (
@@ -272,3 +273,18 @@ def test_what_cannot_work_is_said(cli):
     assert "lacks yeti" in cli(refining, saved("(human,yeti,mouse);"), status=1).err
     assert "lengths" in cli(f"{refining} --score-only", saved("(human,rat,mouse);"), status=1).err
     assert "no kappa" in cli(f"{refining} examples/mammals.nwk --kappa 2", status=2).err
+
+
+@pytest.mark.parametrize("shape", [0.05, 0.5, 3])
+def test_the_leap_is_as_good_as_a_grid_of_true_likelihoods(shape):
+    truth = phylomds.random_tree(300, depth=0.3, seed=4)
+    patterns, tree = matched(phylomds.evolve(truth, 200, gamma=shape, seed=4), truth)
+    fitted = FittedTree.of(patterns, Model("jc69", gamma=1.2 * shape), tree)
+
+    def true_value(changes):
+        gamma, factor = np.exp(changes) * [1.2 * shape, 1]
+        moved = replace(fitted, model=Model("jc69", gamma=gamma), lengths=fitted.lengths * factor)
+        return moved.log_likelihood()
+
+    grid = [(a, b) for a in np.linspace(-0.4, 0.4, 9) for b in np.linspace(-0.3, 0.3, 9)]
+    assert true_value(leap(fitted)) >= max(map(true_value, grid)) - 0.05

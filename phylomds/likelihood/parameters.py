@@ -9,6 +9,7 @@ import numpy as np
 from phylomds.data.arrays import Floats, Ints
 from phylomds.likelihood.engine import LONGEST
 from phylomds.likelihood.model import Model
+from phylomds.likelihood.rates import leap
 from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.threads import parallel_map
 
@@ -17,6 +18,7 @@ SiteLogs = Callable[[Floats], Floats]
 _NUDGE = 1e-3
 _MOST_STEPS = 30
 _LONGEST_STEP = 1.5
+_MANY_TAXA = 300
 
 
 class ParameterFit:
@@ -28,8 +30,9 @@ class ParameterFit:
         # The last coordinate is the logarithm of that factor.
         self._space = np.column_stack([model.search_space(), [0, -np.inf, np.inf]])
         is_shape = np.array([name == "gamma" for name in model.unknown], dtype=bool)
+        self._leaps = rescale and is_shape.any()
         # The two groups hardly affect each other, and the first needs more steps.
-        groups = np.append(is_shape, rescale and is_shape.any()), np.append(~is_shape, False)
+        groups = np.append(is_shape, self._leaps), np.append(~is_shape, False)
         self._groups = [np.flatnonzero(group) for group in groups if group.any()]
 
     @property
@@ -50,8 +53,14 @@ class ParameterFit:
             moved[group] = values
             return at(moved).site_logs(np.float32)
 
-        logs = at(point).site_logs(np.float32)
-        for group in self._groups:
+        logs, groups = at(point).site_logs(np.float32), self._groups
+        if self._leaps and len(fitted.patterns) >= _MANY_TAXA:
+            group = groups[0]
+            landing = np.clip(point[group] + leap(at(point)), *self._space[1:, group])
+            new_logs = site_logs(group, landing)
+            if ((new_logs - logs) * weights).sum() > 0:
+                point[group], logs, groups = landing, new_logs, groups[1:]
+        for group in groups:
             objective = partial(site_logs, group)
             point[group], logs = _ascend(objective, weights, self._space[:, group], logs, tolerance)
         improved, point[-1] = at(point), 0

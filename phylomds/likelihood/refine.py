@@ -113,11 +113,11 @@ def likeliest(
         for _ in range(2):
             fitted, _ = parameters.improve(fitted, tolerance=len(own) / 50)
             fitted = search(fitted, rng)
-        fitted = sweep_lengths(replace(fitted, floor=SHORTEST), rng)
-    if searches and effort == "thorough":
-        fitted = perturb(fitted, restarts=4, patience=25, rng=rng)
-    elif searches and len(own) <= _CHEAP_TAXA:
-        fitted = perturb(fitted, restarts=1, patience=5, rng=rng)
+        fitted = replace(fitted, floor=SHORTEST)
+        if effort == "thorough":
+            fitted = perturb(sweep_lengths(fitted, rng), restarts=4, patience=25, rng=rng)
+        elif len(own) <= _CHEAP_TAXA:
+            fitted = perturb(sweep_lengths(fitted, rng), restarts=1, patience=5, rng=rng)
     fitted = fit_numbers(fitted, parameters, rng, tolerance=1e-4 * len(own))
     if len(own) == len(patterns):
         return fitted
