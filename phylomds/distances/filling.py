@@ -79,10 +79,10 @@ class Filling:
             columns = slice(0, rows.stop)
             return self._block(PackedCounts(packed, rows, columns), rows, columns)
 
-        # However few the taxa, long sequences are worth several strips.
-        strips = blocks(
-            len(packed), min(max(8, _STRIP // len(packed)), 24 + (1 << 21) // packed.sites)
-        )
+        # Each strip reads the whole alignment, so long sequences need more rows in one; but
+        # however few the taxa, they are worth several strips.
+        height = max(8, _STRIP // len(packed), packed.sites // 1000)
+        strips = blocks(len(packed), min(height, 24 + (1 << 21) // packed.sites))
         with progress("distances", len(packed) ** 2) as advance:
             for rows, found in zip(strips, parallel_map(measure, strips)):
                 yield found

@@ -16,7 +16,9 @@ from phylomds.runtime.threads import blocks, parallel_each
 
 # Taxa that a row is compared with side by side, in vector lanes.
 _LANES = 256
-# Words of whole genomes that are compared at a time, so that they stay in the CPU's cache.
+# Words of those taxa that all rows meet in turn, so that they stay in the CPU's cache.
+_TILE = 32
+# Words of whole genomes that are laid side by side at a time.
 _STRETCH = 256
 
 
@@ -134,9 +136,7 @@ def count_pairs(
         return counts[0], counts[1]
     for words in blocks(len(planes.known), _STRETCH):
         left, right = _stretch(planes, words, rows), _stretch(against, words, columns)
-        part = np.empty_like(counts)
-        _count_block(left, right, 0, 0, tally, part[0], part[1])
-        counts += part
+        _count_block(left, right, 0, 0, tally, counts[0], counts[1])
     return counts[0], counts[1]
 
 
@@ -159,23 +159,24 @@ def _gather_sites(source: Words, sites: Ints, target: Words) -> None:
 def _count_block(
     left: Planes, right: Planes, top: int, first: int, tally: Words, shared: Floats, differ: Floats
 ) -> None:
-    """Both counts of a pair share a word of `tally`: the shared sites are its upper half."""
-    half = np.uint64(32)
+    """Add to both counts. They share a word of `tally`: the shared sites are its upper half."""
+    half, words = np.uint64(32), len(left.known)
     for start in range(0, shared.shape[1], _LANES):
         lanes, column = min(_LANES, shared.shape[1] - start), np.uint64(first + start)
-        for row in range(len(shared)):
-            for lane in range(lanes):
-                tally[lane] = 0
-            taxon = np.uint64(top + row)
-            for word in range(len(left.known)):
+        for first_word in range(0, words, _TILE):
+            for row in range(len(shared)):
                 for lane in range(lanes):
-                    other = column + np.uint64(lane)
-                    unequal = np.uint64(0)
-                    for bit in range(len(left.bits)):
-                        unequal |= left.bits[bit][word, taxon] ^ right.bits[bit][word, other]
-                    both = left.known[word, taxon] & right.known[word, other]
-                    tally[lane] += (popcount(both) << half) + popcount(both & unequal)
-            shared_row, differ_row = shared[row, start:], differ[row, start:]
-            for lane in range(lanes):
-                shared_row[lane] = np.uint32(tally[lane] >> half)
-                differ_row[lane] = np.uint32(tally[lane])
+                    tally[lane] = 0
+                taxon = np.uint64(top + row)
+                for word in range(first_word, min(first_word + _TILE, words)):
+                    for lane in range(lanes):
+                        other = column + np.uint64(lane)
+                        unequal = np.uint64(0)
+                        for bit in range(len(left.bits)):
+                            unequal |= left.bits[bit][word, taxon] ^ right.bits[bit][word, other]
+                        both = left.known[word, taxon] & right.known[word, other]
+                        tally[lane] += (popcount(both) << half) + popcount(both & unequal)
+                shared_row, differ_row = shared[row, start:], differ[row, start:]
+                for lane in range(lanes):
+                    shared_row[lane] += np.uint32(tally[lane] >> half)
+                    differ_row[lane] += np.uint32(tally[lane])
