@@ -288,3 +288,11 @@ def test_the_leap_is_as_good_as_a_grid_of_true_likelihoods(shape):
 
     grid = [(a, b) for a in np.linspace(-0.4, 0.4, 9) for b in np.linspace(-0.3, 0.3, 9)]
     assert true_value(leap(fitted)) >= max(map(true_value, grid)) - 0.05
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_default_search_leaves_ds1s_lower_peaks(data, seed):
+    alignment = phylomds.read_sequences(data / "alignments/DS1.fasta")
+    found = refine(alignment, phylomds.run(alignment), Refinement(seed=seed))
+    # FastTree's topology, refitted by IQ-TREE under GTR+G.
+    assert found.log_likelihood > -6484.0

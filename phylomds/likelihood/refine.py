@@ -14,7 +14,7 @@ from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.model import Model
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.patterns import Patterns
-from phylomds.likelihood.search import fit_numbers, perturb, search, sweep_lengths
+from phylomds.likelihood.search import Shaking, fit_numbers, perturb, search, sweep_lengths
 from phylomds.likelihood.supports import with_local_supports
 from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.messages import log, some
@@ -27,6 +27,7 @@ _UNKNOWN_LENGTH = 0.05
 _SEARCH_FLOOR = 0.25
 # Up to this size a few perturbations cost next to nothing.
 _CHEAP_TAXA = 100
+_THOROUGH = Shaking(restarts=4, patience=25, rugged_patience=25, shares=(0, 1))
 
 
 @dataclass(frozen=True)
@@ -115,15 +116,21 @@ def likeliest(
             fitted = search(fitted, rng)
         fitted = replace(fitted, floor=SHORTEST)
         if effort == "thorough":
-            fitted = perturb(sweep_lengths(fitted, rng), restarts=4, patience=25, rng=rng)
+            fitted = perturb(sweep_lengths(fitted, rng), _THOROUGH, rng)
         elif len(own) <= _CHEAP_TAXA:
-            fitted = perturb(sweep_lengths(fitted, rng), restarts=1, patience=5, rng=rng)
+            fitted = perturb(sweep_lengths(fitted, rng), _probes(len(own)), rng)
     fitted = fit_numbers(fitted, parameters, rng, tolerance=1e-4 * len(own))
     if len(own) == len(patterns):
         return fitted
     return FittedTree.of(
         patterns, fitted.model, with_copies(fitted.tree(), patterns.names, stand_ins)
     )
+
+
+def _probes(taxa: int) -> Shaking:
+    """Climbs from scrambled trees, which show if there are other peaks. Small trees get more."""
+    affordable = min(12, 330 // taxa)
+    return Shaking(1, patience=max(1, affordable // 5), rugged_patience=affordable, shares=(4, 12))
 
 
 def _with_plausible_lengths(tree: Tree, patterns: Patterns) -> Tree:

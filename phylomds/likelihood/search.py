@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from phylomds.runtime.threads import parallel_map
 _MOST_ROUNDS = 30
 # Gains below this share of the sites are single precision's rounding.
 _ROUNDING = 3e-7
+_OTHER_PEAK = 1.0
 
 
 def _least_gain(fitted: FittedTree) -> float:
@@ -81,36 +83,48 @@ def _climb_piece(pieces: Pieces, all_due: Ints, piece: Piece) -> int:
     return moves
 
 
-def perturb(
-    fitted: FittedTree, restarts: int, patience: int, rng: np.random.Generator
-) -> FittedTree:
-    """Shake each piece and climb again, until `patience` tries in a row find nothing better.
+class Shaking(NamedTuple):
+    """A search ends when `patience` tries in a row find nothing better.
+
+    That is `rugged_patience` once a try has ended on another peak. `shares` bounds their strength.
+    """
+
+    restarts: int
+    patience: int
+    rugged_patience: int
+    shares: tuple[float, float]
+
+
+def perturb(fitted: FittedTree, shaking: Shaking, rng: np.random.Generator) -> FittedTree:
+    """Shake each piece and climb again, over and over.
 
     A tree in one piece gets several restarts; a larger one is done twice, on different cuts.
     """
     for _ in range(2):
         pieces = fitted.pieces(rng)
-        seeds = rng.integers(1 << 32, size=restarts if len(pieces) == 1 else 1).tolist()
-        pieces.each(partial(_restart, pieces, seeds, patience))
+        seeds = rng.integers(1 << 32, size=shaking.restarts if len(pieces) == 1 else 1).tolist()
+        pieces.each(partial(_restart, pieces, seeds, shaking))
         fitted = search(pieces.rejoined(), rng)
         if len(pieces) == 1:
             break
     return fitted
 
 
-def _restart(pieces: Pieces, seeds: list[int], patience: int, piece: Piece) -> None:
-    _, best = max(parallel_map(partial(_wander, pieces, piece, patience), seeds), key=itemgetter(0))
+def _restart(pieces: Pieces, seeds: list[int], shaking: Shaking, piece: Piece) -> None:
+    _, best = max(parallel_map(partial(_wander, pieces, piece, shaking), seeds), key=itemgetter(0))
     piece.links, piece.lengths = best.links, best.lengths
 
 
-def _wander(pieces: Pieces, start: Piece, patience: int, seed: int) -> tuple[float, Piece]:
+def _wander(pieces: Pieces, start: Piece, shaking: Shaking, seed: int) -> tuple[float, Piece]:
     """Iterated local search. Returns the best piece found, after its log-likelihood."""
     rng, least_gain = np.random.default_rng([seed, start.inner[0]]), _least_gain(pieces.whole)
     best, piece = start, _copied(start)
     with pieces.engine(piece) as engine:
-        best_value, failures = log_likelihood(engine), 0
+        best_value, failures, patience = log_likelihood(engine), 0, shaking.patience
         while failures < patience:
-            value = shaken_climb(engine, rng.random(), least_gain, rng)
+            value = shaken_climb(engine, rng.uniform(*shaking.shares), least_gain, rng)
+            if abs(value - best_value) > _OTHER_PEAK:
+                patience = shaking.rugged_patience
             failures = 0 if value > best_value + 10 * least_gain else failures + 1
             if value > best_value:
                 best_value, best = value, _copied(piece)
