@@ -56,10 +56,10 @@ def thorough():
     for entry in csv.DictReader(table, delimiter="\t"):
         if (name := entry["alignment"]).startswith("DS"):
             timed(f"sed '/^>/!s/[.]/-/g' {DATA}/alignments/{name}.fasta > a.fa")
-            own = timed("phylomds run a.fa --refine --thorough --ml-model jc69 --ml-rates none")
+            own = timed("phylomds run a.fa --refine --thorough --ml-model jc69 --ml-rates none", 3)
             value = float(re.findall(r"log-likelihood: (\S+)", Path("stderr.log").read_text())[-1])
             # On such short alignments IQ-TREE may be faster on one thread.
-            seconds = min(timed(peers.iqtree("-s a.fa -m JC", count)).seconds for count in (1, 2))
+            seconds = min(timed(peers.iqtree("-s a.fa -m JC", n), 3).seconds for n in (1, 2))
             lead = f"{value - float(entry['lnL_iqtree_search']):.2f}"
             row(name, own.seconds, lead, seconds, seconds / own.seconds)
 

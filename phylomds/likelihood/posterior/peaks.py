@@ -22,6 +22,7 @@ from phylomds.runtime.threads import parallel_map
 Clades = dict[int, float]
 
 _RESTARTS = 100
+_STRONGEST_SHAKE = 10
 _MOST_PEAKS = 12
 _DEEPEST = 10.0
 
@@ -31,7 +32,7 @@ def find_peaks(best: FittedTree, seed: int) -> list[FittedTree]:
 
     def restart(number: int) -> tuple[float, FittedTree]:
         engine, rng = best.engine(), np.random.default_rng([seed, number])
-        value = shaken_climb(engine, 2 * number / _RESTARTS, 0.01, rng)
+        value = shaken_climb(engine, _STRONGEST_SHAKE * (number / _RESTARTS) ** 2, 0.01, rng)
         return value, replace(best, links=engine.links, lengths=engine.lengths)
 
     climbs = tracked("peaks", _RESTARTS, parallel_map(restart, range(_RESTARTS)))

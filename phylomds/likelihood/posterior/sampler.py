@@ -25,7 +25,8 @@ _JUMPS = 8
 _SPACING = 2.0
 # Splits that are rarer than this, or as rarely absent, say little about convergence.
 _RARE = 0.05
-_GOOD_SPLIT_SIZE = 300
+# No split's frequency then has a standard error much above 0.02.
+_GOOD_SPLIT_SIZE = 600
 _MOST_SPLITS = 2000
 
 
