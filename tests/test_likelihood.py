@@ -15,6 +15,7 @@ from phylomds import Model, Refinement, refine
 from phylomds.data.surgery import edge_numbers, edges_from_links
 from phylomds.likelihood.engine import log_likelihood
 from phylomds.likelihood.moves import NNI, SPR, climb, shake
+from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.rates import leap
 from phylomds.likelihood.refine import matched
 from phylomds.likelihood.tree import FittedTree
@@ -296,3 +297,11 @@ def test_the_default_search_leaves_ds1s_lower_peaks(data, seed):
     found = refine(alignment, phylomds.run(alignment), Refinement(seed=seed))
     # FastTree's topology, refitted by IQ-TREE under GTR+G.
     assert found.log_likelihood > -6484.0
+
+
+def test_one_fit_reaches_a_shape_far_from_its_start():
+    truth = phylomds.random_tree(300, depth=0.3, seed=4)
+    patterns, tree = matched(phylomds.evolve(truth, 500, seed=4), truth)
+    parameters = ParameterFit(Model("jc69"))
+    fitted, _ = parameters.improve(FittedTree.of(patterns, parameters.model, tree), 0.1)
+    assert fitted.model.gamma > 50

@@ -9,7 +9,7 @@ import numpy as np
 from phylomds.data.arrays import Floats, Ints
 from phylomds.likelihood.engine import LONGEST
 from phylomds.likelihood.model import Model
-from phylomds.likelihood.rates import leap
+from phylomds.likelihood.rates import REACH, leap
 from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.threads import parallel_map
 
@@ -56,10 +56,13 @@ class ParameterFit:
         logs, groups = at(point).site_logs(np.float32), self._groups
         if self._leaps and len(fitted.patterns) >= _MANY_TAXA:
             group = groups[0]
-            landing = np.clip(point[group] + leap(at(point)), *self._space[1:, group])
+            changes = leap(at(point))
+            landing = np.clip(point[group] + changes, *self._space[1:, group])
             new_logs = site_logs(group, landing)
             if ((new_logs - logs) * weights).sum() > 0:
-                point[group], logs, groups = landing, new_logs, groups[1:]
+                point[group], logs = landing, new_logs
+                # A shape that is out of the leap's reach still needs the climb.
+                groups = groups[1:] if abs(changes[0]) < REACH[0] else groups
         for group in groups:
             objective = partial(site_logs, group)
             point[group], logs = _ascend(objective, weights, self._space[:, group], logs, tolerance)

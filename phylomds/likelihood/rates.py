@@ -13,8 +13,8 @@ from phylomds.data.arrays import Floats
 from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.threads import parallel_map
 
-# How far the logarithms of the shape and of the factor may move.
-_REACH = np.array([0.4, 0.3])
+#: How far the logarithms of the shape and of the factor may move.
+REACH = np.array([0.4, 0.3])
 _KNOTS = 8
 _GRID = np.linspace(-1, 1, 11)
 _ZOOMS = 3
@@ -29,7 +29,7 @@ def leap(fitted: FittedTree) -> Floats:
         rates = replace(fitted.model, gamma=shape * np.exp(shape_change)).category_rates
         return np.maximum(np.outer(np.exp(factor_changes), rates), _LEAST_RATE)
 
-    widest = rates_at(-_REACH[0], np.array([-_REACH[1], _REACH[1]]))
+    widest = rates_at(-REACH[0], np.array([-REACH[1], REACH[1]]))
     knots = np.linspace(widest.min() ** 0.5, widest.max() ** 0.5, _KNOTS) ** 2
     uniform = replace(fitted, model=replace(fitted.model, rates="none", gamma=None), spare_rooms=[])
     trees = [replace(uniform, lengths=fitted.lengths * rate) for rate in knots]
@@ -43,7 +43,7 @@ def leap(fitted: FittedTree) -> Floats:
 
     best = np.zeros(2)
     for zoom in range(_ZOOMS):
-        shapes, factors = np.clip(best + np.outer(_GRID, _REACH) / 5**zoom, -_REACH, _REACH).T
+        shapes, factors = np.clip(best + np.outer(_GRID, REACH) / 5**zoom, -REACH, REACH).T
         table = np.array([scores(change, factors) for change in shapes])
         row, column = np.unravel_index(table.argmax(), table.shape)
         best = np.array([shapes[row], factors[column]])
