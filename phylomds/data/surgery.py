@@ -7,18 +7,16 @@ so each edge's length is stored at both ends. Leaves are the first nodes.
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
+from phylomds.data.tree import edge_ends
 from phylomds.runtime.jit import inlined, kernel, subroutine
 
 
 def links_from_edges(edges: Ints, edge_lengths: Floats) -> tuple[Ints, Floats]:
     """`links` and `lengths` for an (edges, 2) list of node pairs."""
-    ends = edges.ravel()
-    by_node = np.argsort(ends, kind="stable")
-    nodes = ends[by_node]
+    nodes, neighbours, numbers = edge_ends(edges)
     slots = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
     links, lengths = np.full((len(edges) + 1, 3), -1), np.zeros((len(edges) + 1, 3))
-    links[nodes, slots] = ends[by_node ^ 1]
-    lengths[nodes, slots] = edge_lengths[by_node // 2]
+    links[nodes, slots], lengths[nodes, slots] = neighbours, edge_lengths[numbers]
     return links, lengths
 
 

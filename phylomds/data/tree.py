@@ -217,16 +217,22 @@ class Tree:
         return Tree(names, new[parents[nodes]], lengths[nodes], labels)
 
 
+def edge_ends(edges: Ints) -> tuple[Ints, Ints, Ints]:
+    """Both ends of every edge, sorted by node: the node, its neighbour, and the edge's number."""
+    ends = edges.ravel()
+    by_node = np.argsort(ends, kind="stable")
+    return ends[by_node], ends[by_node ^ 1], by_node // 2
+
+
 def descend(edges: Ints, root: int) -> tuple[Ints, Ints, Ints]:
     """Walk a list of edges outward from `root`.
 
     Returns the nodes with parents before children, each node's parent, and the edge to it.
     """
     size = max(root, int(edges.max(initial=0))) + 1
-    ends = edges.ravel()
-    by_node = np.argsort(ends, kind="stable")
-    starts = np.searchsorted(ends[by_node], np.arange(size + 1)).tolist()
-    neighbours, incident = ends[by_node ^ 1].tolist(), (by_node >> 1).tolist()
+    nodes, far_ends, numbers = edge_ends(edges)
+    starts = np.searchsorted(nodes, np.arange(size + 1)).tolist()
+    neighbours, incident = far_ends.tolist(), numbers.tolist()
     parent, edge_above = [-1] * size, [-1] * size
     order = [root]
     for node in order:
