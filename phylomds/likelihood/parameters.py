@@ -30,9 +30,9 @@ class ParameterFit:
         # The last coordinate is the logarithm of that factor.
         self._space = np.column_stack([model.search_space(), [0, -np.inf, np.inf]])
         is_shape = np.array([name == "gamma" for name in model.unknown], dtype=bool)
-        self._leaps = rescale and is_shape.any()
+        self._rescales = rescale and is_shape.any()
         # The two groups hardly affect each other, and the first needs more steps.
-        groups = np.append(is_shape, self._leaps), np.append(~is_shape, False)
+        groups = np.append(is_shape, self._rescales), np.append(~is_shape, False)
         self._groups = [np.flatnonzero(group) for group in groups if group.any()]
 
     @property
@@ -54,7 +54,7 @@ class ParameterFit:
             return at(moved).site_logs(np.float32)
 
         logs, groups = at(point).site_logs(np.float32), self._groups
-        if self._leaps and len(fitted.patterns) >= _MANY_TAXA:
+        if self._rescales and len(fitted.patterns) >= _MANY_TAXA:
             group = groups[0]
             changes = leap(at(point))
             landing = np.clip(point[group] + changes, *self._space[1:, group])

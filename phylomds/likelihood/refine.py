@@ -25,7 +25,7 @@ _UNKNOWN_LENGTH = 0.05
 # The least length while the topology moves, in changes per alignment. At length 0 an edge's three
 # topologies tie; just above it, the one that the data speak least against wins.
 _SEARCH_FLOOR = 0.25
-# Up to this size a few perturbations cost next to nothing.
+# Up to this size every search probes for other peaks.
 _CHEAP_TAXA = 100
 _THOROUGH = Shaking(restarts=4, patience=25, rugged_patience=25, shares=(0, 1))
 
