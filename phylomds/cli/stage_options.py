@@ -36,7 +36,7 @@ sequence_distance_options = together(
     click.option(
         "--model",
         type=one_of("raw", "snp", *_DNA_MODELS, *_PROTEIN_MODELS),
-        help="Model of the distances.  [default: jc69 for DNA, lg for protein]",
+        help="Model of the distances.  [default: by likelihood, with each site's rate]",
     ),
     click.option(
         "--gamma", type=WordOr(POSITIVE, "auto"), help="Shape (alpha) of the sites' gamma rates."
@@ -57,9 +57,9 @@ distance_options = together(
     click.option("--scale/--no-scale", default=True, help="Whether to standardise each trait."),
     click.option(
         "--zeros",
-        type=one_of("contml", "smooth"),
-        default="contml",
-        help="Treat a frequency of 0 as contml does, or as the limit of small ones.",
+        type=one_of("smooth", "contml"),
+        default="smooth",
+        help="Treat a frequency of 0 as the limit of small ones, or as contml does.",
     ),
 )
 

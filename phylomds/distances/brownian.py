@@ -33,25 +33,30 @@ class Drift:
         """Felsenstein's restricted likelihood, without the 2 pi term, as in contml."""
         tree = tree.binary()
         rows = find_all_names(tree.names, self.matrix.names, "the table")
-        q, cost = self.matrix.values[np.ix_(rows, rows)], 0.0
-        # Each node's subtree so far: the row of q that stands for it, and its variance.
-        merged = {leaf: (leaf, 0.0) for leaf in range(len(tree))}
-        for node, parent in enumerate(tree.parents[:-1].tolist()):
-            b, v_b = merged[node][0], merged[node][1] + tree.lengths[node]
-            if parent not in merged:
-                merged[parent] = b, v_b
-                continue
-            a, v_a = merged[parent]
-            if not v_a + v_b:
-                return -math.inf if q[a, b] else math.inf
-            cost, weight = cost + q[a, b] / (v_a + v_b) + math.log(v_a + v_b), v_b / (v_a + v_b)
-            q[a] = q[:, a] = weight * q[a] + (1 - weight) * (q[b] - weight * q[a, b])
-            merged[parent] = a, weight * v_a
-        return float(-self.freedom / 2 * cost)
+        return -self.freedom / 2 * brownian_cost(tree, self.matrix.among(rows))
+
+
+def brownian_cost(tree: Tree, q: Floats) -> float:
+    """The cost of a binary tree whose leaves have these squared distances. Overwrites q."""
+    cost = 0.0
+    # Each node's subtree so far: the row of q that stands for it, and its variance.
+    merged = {leaf: (leaf, 0.0) for leaf in range(len(tree))}
+    for node, parent in enumerate(tree.parents[:-1].tolist()):
+        b, v_b = merged[node][0], merged[node][1] + tree.lengths[node]
+        if parent not in merged:
+            merged[parent] = b, v_b
+            continue
+        a, v_a = merged[parent]
+        if not v_a + v_b:
+            return math.inf if q[a, b] else -math.inf
+        cost, weight = cost + q[a, b] / (v_a + v_b) + math.log(v_a + v_b), v_b / (v_a + v_b)
+        q[a] = q[:, a] = weight * q[a] + (1 - weight) * (q[b] - weight * q[a, b])
+        merged[parent] = a, weight * v_a
+    return float(cost)
 
 
 def drift(
-    traits: Traits, *, scale: bool = True, zeros: Zeros = "contml", root_value: float | None = None
+    traits: Traits, *, scale: bool = True, zeros: Zeros = "smooth", root_value: float | None = None
 ) -> Drift:
     """With `root_value`, there is a last population, ROOT, whose every value that is.
 
@@ -101,8 +106,7 @@ def _stereographic(frequencies: Floats, means: Floats, alleles: Ints, zeros: Zer
     stretch = 2 / (1 + along_centre(roots))
     if zeros == "contml" and (absent := (roots == 0) & (centre > 0)).any():
         log.warning(
-            f"as in contml, a frequency of 0 counts as near the mean ({absent.sum():,} here);"
-            " --zeros smooth keeps it apart"
+            f"as in contml, a frequency of 0 counts as near the mean ({absent.sum():,} here)"
         )
         roots = np.where(absent, centre, roots)
     return stretch * (roots - along_centre(roots) * centre)

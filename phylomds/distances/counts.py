@@ -3,13 +3,15 @@
 The pairs come from one alignment, or each from an alignment of its own; the models cannot tell.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.pairs import Alignments
-from phylomds.data.sequences import Alphabet
+from phylomds.data.sequences import DNA, Alphabet
+from phylomds.distances.by_class import distances_by_class
 from phylomds.distances.likeliest import Slopes, likeliest
 from phylomds.distances.packed import Packed, Planes, count_pairs
 from phylomds.runtime.jit import kernel
@@ -20,7 +22,18 @@ class PackedCounts:
 
     def __init__(self, packed: Packed, rows: slice, columns: slice) -> None:
         self._packed, self._block = packed, (rows, columns)
-        self.shared, self.differing = count_pairs(packed.planes, rows, columns)
+
+    @cached_property
+    def _totals(self) -> Sequence[Floats]:
+        return count_pairs(self._packed.planes, *self._block)
+
+    @cached_property
+    def shared(self) -> Floats:
+        return self._totals[0]
+
+    @property
+    def differing(self) -> Floats:
+        return self._totals[1]
 
     @cached_property
     def transversions(self) -> Floats:
@@ -38,10 +51,14 @@ class PackedCounts:
         return count_pairs(Planes(sites[state], bits), *self._block, Planes(sites[other], bits))[0]
 
     def likeliest(self, slopes: Slopes) -> Floats:
-        codes, sites = self._packed.codes.ravel(), self._packed.codes.shape[1]
-        starts = np.mgrid[self._block].reshape(2, -1) * sites
-        spans = np.column_stack([*starts, np.full(self.shared.size, sites)])
-        return likeliest(slopes, codes, codes, spans, self.differing)
+        packed = self._packed
+        if packed.states == len(DNA.states):
+            self.shared, distances = distances_by_class(packed, slopes, *self._block)
+            return distances
+        starts = np.mgrid[self._block].reshape(2, -1) * packed.sites
+        spans = np.column_stack([*starts, np.full(self.shared.size, packed.sites)])
+        distances = likeliest(slopes, packed.classed_codes.ravel(), packed.codes.ravel(), spans)
+        return distances.reshape(self.shared.shape)
 
 
 class TableCounts:
@@ -69,9 +86,7 @@ class TableCounts:
 
     def likeliest(self, slopes: Slopes) -> Floats:
         starts, sites = self._bounds[:-1], np.diff(self._bounds)
-        return likeliest(
-            slopes, *self._rows, np.column_stack([starts, starts, sites]), self.differing
-        )
+        return likeliest(slopes, *self._rows, np.column_stack([starts, starts, sites]))
 
 
 Counts = PackedCounts | TableCounts

@@ -1,21 +1,21 @@
 """Filling a matrix, block by block, from the counts of its pairs."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from phylomds.data.arrays import Floats, Ints
+from phylomds.data.arrays import Floats
 from phylomds.data.matrix import DistanceMatrix, empty_square, largest_value, mirror_lower
 from phylomds.data.names import Names
-from phylomds.data.pairs import AlignedPairs, Alignments
+from phylomds.data.pairs import AlignedPairs
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for, round_in_place
 from phylomds.data.sequences import Sequences
 from phylomds.distances.counts import Counts, PackedCounts, TableCounts
+from phylomds.distances.likeliest import Slopes
 from phylomds.distances.models import Model, distance_model, model_name
 from phylomds.distances.packed import Packed
-from phylomds.distances.repair import LEAST_OVERLAP, repair
+from phylomds.distances.repair import LEAST_OVERLAP, LITTLE_OVERLAP, SATURATED, repair
 from phylomds.errors import DataError
 from phylomds.runtime.messages import progress, some
 from phylomds.runtime.threads import blocks, parallel_each, parallel_map
@@ -26,11 +26,15 @@ _STRIP = 1 << 16
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """A distance model, with what it needs to know of the data."""
+    """A distance model, with what it needs to know of the data.
+
+    With `slopes`, it is the default for alignments: a table for each class of their sites.
+    """
 
     name: str
     frequencies: Floats
     gamma: float | None
+    slopes: Slopes | None = None
 
     @classmethod
     def of(
@@ -45,11 +49,18 @@ class Formula:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Travel to a cluster's workers without the model, which they make anew."""
-        return Formula, (self.name, self.frequencies, self.gamma)
+        return Formula, (self.name, self.frequencies, self.gamma, self.slopes)
 
     @cached_property
     def _model(self) -> Model:
+        if (slopes := self.slopes) is not None:
+            return lambda counts: counts.likeliest(slopes)
         return distance_model(self.name, self.frequencies, self.gamma)
+
+    def __str__(self) -> str:
+        if self.slopes is not None:
+            return f"{self.name} with site rates"
+        return self.name + (f" with gamma {self.gamma:g}" if self.gamma else "")
 
     def distances(self, counts: Counts) -> Floats:
         with np.errstate(all="ignore"):
@@ -61,10 +72,7 @@ class Formula:
 
 
 class Filling:
-    """`strips` and `pairs` fill the lower triangle, and yield what needs repair, for `finish`.
-
-    That is (row, column, is saturated) for each such pair.
-    """
+    """`strips` or `pairs` fills the lower triangle and notes what needs repair, for `finish`."""
 
     def __init__(
         self, names: Names, formula: Formula, known_sites: Floats, count_sites: bool
@@ -73,30 +81,29 @@ class Filling:
         self._least_shared = formula.least_shared(known_sites)
         self._square = empty_square(len(names))
         self._sites = empty_square(len(names)) if count_sites else None
+        # Its pages take no memory until a fault is written.
+        self._faults, self._has_faults = np.zeros((len(names), len(names)), np.uint8), False
 
-    def strips(self, packed: Packed) -> Iterator[Ints]:
-        def measure(rows: slice) -> Ints:
+    def strips(self, packed: Packed) -> None:
+        def measure(rows: slice) -> None:
             columns = slice(0, rows.stop)
-            return self._block(PackedCounts(packed, rows, columns), rows, columns)
+            self._block(PackedCounts(packed, rows, columns), rows, columns)
 
         # Each strip reads the whole alignment, so long sequences need more rows in one; but
         # however few the taxa, they are worth several strips.
         height = max(8, _STRIP // len(packed), packed.sites // 1000)
         strips = blocks(len(packed), min(height, 24 + (1 << 21) // packed.sites))
         with progress("distances", len(packed) ** 2) as advance:
-            for rows, found in zip(strips, parallel_map(measure, strips)):
-                yield found
+            for rows, _ in zip(strips, parallel_map(measure, strips)):
                 advance(rows.stop**2 - rows.start**2)
 
-    def pairs(self, pairs: AlignedPairs) -> Iterator[Ints]:
-        def measure(batch: Alignments) -> Ints:
+    def pairs(self, pairs: AlignedPairs) -> None:
+        for batch in pairs.batches:
             rows = slice(batch.others[0], batch.others[-1] + 1)
             counts = TableCounts(batch, pairs.sequences.alphabet)
-            return self._block(counts, rows, slice(batch.first, batch.first + 1))
+            self._block(counts, rows, slice(batch.first, batch.first + 1))
 
-        return map(measure, pairs.batches)
-
-    def _block(self, counts: Counts, rows: slice, columns: slice) -> Ints:
+    def _block(self, counts: Counts, rows: slice, columns: slice) -> None:
         cells, least = self._square[rows, columns], self._least_shared
         # Adding 0 turns -0.0 into 0.0.
         np.add(self._formula.distances(counts).reshape(cells.shape), 0.0, out=cells)
@@ -104,24 +111,22 @@ class Filling:
         if self._sites is not None:
             self._sites[rows, columns] = shared
         if shared.min() >= least[rows].max() and np.isfinite(cells.max()):
-            return np.empty((3, 0), dtype=np.int64)
+            return
         cells[(shared == 0) | np.isinf(cells)] = np.nan
-        scant = shared < np.minimum.outer(least[rows], least[columns])
-        row, column = np.nonzero(np.tril(scant | np.isnan(cells), rows.start - columns.start - 1))
-        return np.array([row + rows.start, column + columns.start, ~scant[row, column]])
+        faults = np.isnan(cells) * np.uint8(SATURATED)
+        faults[shared < np.minimum.outer(least[rows], least[columns])] = LITTLE_OVERLAP
+        if (faults := np.tril(faults, rows.start - columns.start - 1)).any():
+            self._faults[rows, columns], self._has_faults = faults, True
 
-    def finish(self, found: Iterable[Ints], *, lenient: bool = False) -> DistanceMatrix:
-        doubtful = np.hstack([np.empty((3, 0), dtype=np.int64), *found])
+    def finish(self, *, lenient: bool = False) -> DistanceMatrix:
         square, known, is_count = self._square, self._known_sites, self._formula.name == "snp"
         for filled, diagonal in ((square, 0), (self._sites, known)):
             if filled is not None:
                 np.fill_diagonal(filled, diagonal)
                 mirror_lower(filled)
-        if doubtful.size:
+        if self._has_faults:
             unit = 1 if is_count else 1 / known.max()
-            repair(
-                self._names, square, doubtful[:2], doubtful[2] == 1, known, unit, lenient=lenient
-            )
+            repair(self._names, square, self._faults, known, unit, lenient=lenient)
         decimals = 0 if is_count else decimals_for(largest_value(square), DISTANCE_DIGITS)
         strips = blocks(len(square), _STRIP // len(square) + 8)
         parallel_each(lambda rows: round_in_place(square[rows], decimals), strips)

@@ -12,43 +12,93 @@ from numpy.typing import NDArray
 
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.substitution import SubstitutionModel
-from phylomds.runtime.jit import kernel, subroutine
-from phylomds.runtime.simd import aligned_zeros, load, splat, store
+from phylomds.runtime.jit import inlined, kernel, popcount, signed, subroutine
+from phylomds.runtime.simd import aligned_zeros, greater, load, splat, store
 
 Slopes = NDArray[np.float32]
-"""(states + 1, states + 1, nodes): d ln P / d ln t, and 0 where a state is unknown."""
+"""(..., nodes): d ln P / d ln t for each kind of site, and 0 where a state is unknown."""
 
-_NODES = 32
+NODES = 32
 _SHORTEST, _LONGEST = 5e-4, 20.0
-_STEP = math.log(_LONGEST / _SHORTEST) / (_NODES - 1)
+_RATIO = (_LONGEST / _SHORTEST) ** (1 / (NODES - 2))
+# The first is 0 but for rounding, and the others are in geometric progression.
+_DISTANCES = np.append(1e-12, _SHORTEST * _RATIO ** np.arange(NODES - 1))
 _STENCIL = 12
 # Barycentric weights of equally spaced nodes.
 _WEIGHTS = np.array([(-1.0) ** k * math.comb(_STENCIL - 1, k) for k in range(_STENCIL)])
 # Single precision is enough for a sum over this many sites.
 _RUN = 128
+# For DNA, a pair of states is a match (0), a transition (1) or a transversion (2).
+_DNA_KINDS = np.array([[0, 2, 1, 2], [2, 0, 2, 1], [1, 2, 0, 2], [2, 1, 2, 0]])
 
 
-def tabulate_slopes(model: SubstitutionModel, gamma: float | None) -> Slopes:
+def _joint(
+    model: SubstitutionModel, distances: Floats, gamma: float | None = None
+) -> tuple[Floats, Floats]:
+    """(states, states, distances): the chance of each pair of states, and its slope by ln t."""
     rates, left, right = model.spectrum()
-    exponents = np.outer(rates, _SHORTEST * np.exp(_STEP * np.arange(_NODES)))
-    decay = np.exp(-gamma * np.log1p(-exponents / gamma) if gamma else exponents)
-    change = decay * exponents / (1 - exponents / gamma if gamma else 1)
-    chance, slope = (np.einsum("ak,kb,kt->abt", left, right, x) for x in (decay, change))
-    slopes = slope / chance
+    exponents = np.outer(rates, distances)
+    lost = np.expm1(-gamma * np.log1p(-exponents / gamma) if gamma else exponents)
+    change = (1 + lost) * exponents / (1 - exponents / gamma if gamma else 1)
+    modes = (model.frequencies[:, None] * left)[:, None] * right.T
     # Exact symmetry makes a pair's distance the same from either side.
-    table = aligned_zeros((len(rates) + 1, len(rates) + 1, _NODES), np.float32)
-    table[:-1, :-1] = (slopes + slopes.transpose(1, 0, 2)) / 2
+    chance, slope = ((each + each.swapaxes(0, 1)) / 2 for each in (modes @ lost, modes @ change))
+    return chance + np.diag(model.frequencies)[:, :, None], slope
+
+
+def tabulate_slopes(model: SubstitutionModel, gamma: float | None, rate: float = 1.0) -> Slopes:
+    """The table for each pair of states, at sites of this mean rate."""
+    chance, slope = _joint(model, rate * _DISTANCES, gamma)
+    table = aligned_zeros((len(chance) + 1, len(chance) + 1, NODES), np.float32)
+    table[:-1, :-1] = slope / chance
+    np.fill_diagonal(table[:, :, 0], 0)
     return table
 
 
-def likeliest(slopes: Slopes, ones: Bytes, others: Bytes, spans: Ints, differing: Floats) -> Floats:
+def weighted_protein_slopes(model: SubstitutionModel, rate: float, edge_length: float) -> Slopes:
+    """`tabulate_slopes`, times the weight of a change at such a site."""
+    is_change = 1 - np.eye(len(model.frequencies), dtype=np.int64)
+    weight = _weights(model, rate * edge_length, is_change)[0]
+    return tabulate_slopes(model, None, rate) * np.float32(weight)
+
+
+def weighted_dna_slopes(model: SubstitutionModel, rate: float, edge_length: float) -> Slopes:
+    """The table for a match, a transition and a transversion, each change with its weight.
+
+    The weighted slope keeps a mean of 0 at the true distance, so its root stays consistent.
+    """
+    chance, slope = (_by_kind(each, _DNA_KINDS) for each in _joint(model, rate * _DISTANCES))
+    slopes = slope / chance - slope[0] / chance[0]
+    slopes[1:] *= _weights(model, rate * edge_length, _DNA_KINDS)[:, None]
+    slopes -= (chance * slopes).sum(axis=0)
+    slopes[0, 0] = 0
+    return slopes.astype(np.float32)
+
+
+def _weights(model: SubstitutionModel, length: float, kinds: Ints) -> Floats:
+    """For each kind of change, the logarithm of the odds against it on an edge. Kind 0 is a match.
+
+    That is about what a tree's likelihood charges for it: slow sites and rare changes count more.
+    """
+    on_edge = _by_kind(_joint(model, np.array([length]))[0][:, :, 0], kinds)
+    relative = on_edge / _by_kind(np.outer(model.frequencies, model.frequencies), kinds)
+    return np.log1p(relative[0] / relative[1:])
+
+
+def _by_kind(cells: Floats, kinds: Ints) -> Floats:
+    return np.array([cells[kinds == kind].sum(axis=0) for kind in range(kinds.max() + 1)])
+
+
+def likeliest(slopes: Slopes, ones: Bytes, others: Bytes, spans: Ints) -> Floats:
     """The distances of pairs of encoded sequences; NaN where saturated.
 
-    Each of the (pairs, 3) `spans` has a start in `ones`, a start in `others`, and a length.
+    Each of the (pairs, 3) `spans` has a start in `ones`, a start in `others`, and a length. With
+    a table for each class of sites, `ones` holds class x (states + 1) + state.
     """
-    distances, partial = np.empty(len(spans)), np.empty(_NODES, dtype=np.float32)
-    _solve(slopes, ones, others, spans, differing.ravel(), partial, np.empty(_NODES), distances)
-    return distances.reshape(differing.shape)
+    distances, partial = np.empty(len(spans)), np.empty(NODES, dtype=np.float32)
+    table = slopes.reshape(-1, *slopes.shape[-2:])
+    _solve(table, ones, others, spans, partial, np.empty(NODES), distances)
+    return distances
 
 
 @kernel
@@ -57,52 +107,66 @@ def _solve(
     ones: Bytes,
     others: Bytes,
     spans: Ints,
-    differing: Floats,
     partial: Slopes,
     curve: Floats,
     distances: Floats,
 ) -> None:
-    kinds, zero = len(slopes), splat(load(partial, 0, _NODES), 0)
+    kinds, zero = slopes.shape[1], splat(load(partial, 0, NODES), 0)
     for pair in range(len(spans)):
-        for node in range(_NODES):
+        for node in range(NODES):
             curve[node] = 0
         for start in range(0, spans[pair, 2], _RUN):
-            one, other, total = (
-                ones[spans[pair, 0] + start :],
-                others[spans[pair, 1] + start :],
-                zero,
-            )
+            one, other = ones[spans[pair, 0] + start :], others[spans[pair, 1] + start :]
+            total = zero
             for site in range(min(_RUN, spans[pair, 2] - start)):
-                total = total + load(slopes, (one[site] * kinds + other[site]) * _NODES, _NODES)
+                total = total + load(slopes, (one[site] * kinds + other[site]) * NODES, NODES)
             store(partial, 0, total)
-            for node in range(_NODES):
+            for node in range(NODES):
                 curve[node] += partial[node]
-        distances[pair] = _root(curve, differing[pair])
+        distances[pair] = _polished(curve, root_of(curve))
+
+
+@inlined
+def root_of(curve: Floats | Slopes) -> float:
+    """The distance at which a slope first falls to 0, by a cubic through four nodes."""
+    values = load(curve, 0, NODES)
+    rising = greater(values, splat(values, 0))
+    after = signed(popcount(rising & ~(rising + np.uint64(1))))
+    if after == 0:
+        return 0.0
+    if after == NODES:
+        return np.nan
+    high, low = curve[after - 1], curve[after]
+    share = high / (high - low)
+    if after < 3 or after == NODES - 1:
+        return _DISTANCES[after - 1] + share * (_DISTANCES[after] - _DISTANCES[after - 1])
+    # Newton's form in x, which is 0 and 1 at the two nodes around the root.
+    behind, ahead = -1 / _RATIO, 1 + _RATIO
+    second = (low - high - (curve[after - 2] - high) * (1 / behind)) * (1 / (1 - behind))
+    onward = ((curve[after + 1] - low) * (1 / _RATIO) - (low - high)) * (1 / ahead)
+    third = (onward - second) * (1 / (ahead - behind))
+    bend, arc = second + third * (share - behind), share * (share - 1)
+    step = arc * bend / (low - high + (2 * share - 1) * bend + arc * third)
+    return _DISTANCES[after - 1] * (1 + (_RATIO - 1) * min(1.0, max(0.0, share - step)))
 
 
 @subroutine
-def _root(curve: Floats, differing: float) -> float:
-    """The distance at which the slope first falls to 0."""
-    if not differing:
-        return 0.0
-    if curve[0] <= 0:
-        # Near 0 the slope falls in a straight line from the number of differences.
-        return _SHORTEST * differing / (differing - curve[0])
-    after = 1
-    while curve[after] > 0:
-        after += 1
-        if after == _NODES:
-            return np.nan
-    first = min(max(0, after - _STENCIL // 2), _NODES - _STENCIL)
-    before, at_before, place, at_place = after - 1.0, curve[after - 1], float(after), curve[after]
-    for _ in range(5):
-        if abs(at_place) < 1e-9 * differing:
+def _polished(curve: Floats, distance: float) -> float:
+    """A root made more exact, by secants on a polynomial in ln t through many nodes."""
+    if not distance > _DISTANCES[2]:
+        return distance
+    place = 1 + math.log(distance / _SHORTEST) / math.log(_RATIO)
+    nearest = int(place + 0.5)
+    first = min(max(1, nearest - _STENCIL // 2), NODES - _STENCIL)
+    before, at_before = float(nearest), curve[nearest]
+    for _ in range(3):
+        if abs(place - before) < 1e-5:
             break
-        step = at_place * (place - before) / (at_place - at_before)
-        before, at_before, place = place, at_place, place - step
         weighted, weights = 0.0, 0.0
         for node in range(_STENCIL):
             weight = _WEIGHTS[node] / (place - first - node + 1e-100)
             weighted, weights = weighted + weight * curve[first + node], weights + weight
         at_place = weighted / weights
-    return _SHORTEST * math.exp(_STEP * place)
+        step = at_place * (place - before) / (at_place - at_before)
+        before, at_before, place = place, at_place, place - min(0.5, max(-0.5, step))
+    return _SHORTEST * _RATIO ** (place - 1)

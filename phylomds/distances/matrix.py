@@ -11,6 +11,7 @@ from phylomds.distances.filling import Filling, Formula
 from phylomds.distances.models import model_name
 from phylomds.distances.packed import Packed
 from phylomds.distances.ruler import Ruler
+from phylomds.distances.site_rates import with_site_rates
 from phylomds.errors import OptionError
 
 Gamma = float | Literal["auto"] | None
@@ -36,7 +37,8 @@ def distance_matrix(
     composition = data.sequences.composition()
     formula = Formula.of(data.sequences, composition, model, _shape(gamma, model, data))
     filling = Filling(data.names, formula, composition.sum(axis=1), count_sites)
-    return filling.finish(filling.pairs(data))
+    filling.pairs(data)
+    return filling.finish()
 
 
 def ruler_for(
@@ -48,7 +50,8 @@ def ruler_for(
     packed = Packed.of(alignment, complete=gaps == "complete")
     composition = packed.composition()
     formula = Formula.of(alignment, composition, model, _shape(gamma, model, alignment))
-    return Ruler(alignment.names, packed, formula, composition.sum(axis=1))
+    ruler = Ruler(alignment.names, packed, formula, composition.sum(axis=1))
+    return ruler if model or gamma else with_site_rates(ruler)
 
 
 def _shape(gamma: Gamma, model: str | None, data: Sequences | AlignedPairs) -> float | None:

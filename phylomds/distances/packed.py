@@ -12,6 +12,7 @@ from phylomds.data.packed_rows import PackedRows, pack_bits
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
 from phylomds.runtime.jit import kernel, popcount
+from phylomds.runtime.messages import log
 from phylomds.runtime.threads import blocks, parallel_each
 
 # Taxa that a row is compared with side by side, in vector lanes.
@@ -34,11 +35,13 @@ class Packed:
     """An alignment as the bits of each state's number. For DNA, A C G T are 00 01 10 11.
 
     In memory a word's taxa lie side by side; but whole genomes stay as they were read, one by one.
+    If the sites have `classes`, each class fills words of its own.
     """
 
     planes: Planes
     states: int
     sites: int
+    classes: Bytes | None = None
 
     @classmethod
     def of(cls, sequences: Sequences, *, complete: bool = False) -> "Packed":
@@ -59,9 +62,14 @@ class Packed:
             parallel_each(pack, blocks(len(sequences), (1 << 21) // sites))
         known = planes[0]
         if complete:
-            known = known & np.bitwise_and.reduce(known, axis=1, keepdims=True)
-            if not known.any():
+            in_all = np.bitwise_and.reduce(known, axis=1, keepdims=True)
+            if not (kept := int(np.bitwise_count(in_all).sum())):
                 raise DataError("no site is known in every sequence; use --gaps pairwise")
+            if kept < sites:
+                log.warning(
+                    f"left out {sites - kept:,} of {sites:,} sites, which not every sequence knows"
+                )
+            known = known & in_all
         return cls(Planes(known, tuple(planes[1:])), states, sites)
 
     def __len__(self) -> int:
@@ -76,12 +84,51 @@ class Packed:
 
     def of_sites(self, sites: Ints) -> "Packed":
         """The alignment of these sites, which may repeat."""
-        planes = np.zeros((1 + len(self.planes.bits), -(-len(sites) // 64), len(self)), np.uint64)
-        for source, target in zip((self.planes.known, *self.planes.bits), planes):
-            _gather_sites(np.ascontiguousarray(source), sites, target)
-        return replace(self._with(list(planes)), sites=len(sites))
+        return self._gathered(sites, None if self.classes is None else self.classes[sites])
 
-    def _where(self, state: int, words: slice = slice(None)) -> Words:
+    def of_words(self, words: slice) -> "Packed":
+        planes = [plane[words] for plane in (self.planes.known, *self.planes.bits)]
+        return replace(self._with(planes), sites=64 * len(planes[0]))
+
+    def in_classes(self, classes: Bytes) -> "Packed":
+        """The same alignment, with each class of its sites in words of its own."""
+        return self._gathered(np.arange(self.sites), classes)
+
+    def _gathered(self, sites: Ints, classes: Bytes | None) -> "Packed":
+        result = replace(self, sites=len(sites), classes=classes)
+        old, new = self._places()[sites], result._places()
+        planes = np.zeros(
+            (1 + len(self.planes.bits), result.class_starts[-1], len(self)), np.uint64
+        )
+
+        def gather(index: int) -> None:
+            source = (self.planes.known, *self.planes.bits)[index]
+            for words in blocks(len(source), _STRETCH):
+                part = slice(*np.searchsorted(ordered, [64 * words.start, 64 * words.stop]))
+                places = ordered[part] - 64 * words.start, new[order[part]]
+                _gather_sites(np.ascontiguousarray(source[words]), *places, planes[index])
+
+        ordered = old[order := np.argsort(old, kind="stable")]
+        parallel_each(gather, range(len(planes)))
+        return result._with(list(planes))
+
+    @cached_property
+    def class_starts(self) -> Ints:
+        """The first word of each class, and then the number of words."""
+        sizes = np.array([self.sites]) if self.classes is None else np.bincount(self.classes)
+        return np.append(0, np.cumsum(-(-sizes // 64)))
+
+    def _places(self) -> Ints:
+        """The bit that holds each site."""
+        places = np.arange(self.sites)
+        if self.classes is not None:
+            for number, start in enumerate(self.class_starts[:-1]):
+                members = self.classes == number
+                places[members] = 64 * start + np.arange(members.sum())
+        return places
+
+    def where(self, state: int, words: slice = slice(None)) -> Words:
+        """The sites that have this state."""
         sites = self.planes.known[words]
         for place, bit in enumerate(self.planes.bits):
             sites = sites & (bit[words] if state >> place & 1 else ~bit[words])
@@ -89,7 +136,7 @@ class Packed:
 
     @cached_property
     def sites_by_state(self) -> list[Words]:
-        return [self._where(state) for state in range(self.states)]
+        return [self.where(state) for state in range(self.states)]
 
     @cached_property
     def purines(self) -> Words:
@@ -97,14 +144,24 @@ class Packed:
 
     @cached_property
     def codes(self) -> Bytes:
-        """The same sites, as (taxa, sites) states."""
+        """The same sites, as (taxa, sites) states, class by class."""
+        places = np.sort(self._places())
         known, *bits = (
-            np.unpackbits(plane.T.copy().view(np.uint8), 1, self.sites, "little")
+            np.unpackbits(plane.T.copy().view(np.uint8), 1, None, "little").take(places, axis=1)
             for plane in (self.planes.known, *self.planes.bits)
         )
         codes = sum((bit * (1 << place) for place, bit in enumerate(bits)), start=0 * known)
         codes[known == 0] = self.states
         codes.flags.writeable = False  # like aligned pairs, or its kernel would be compiled twice
+        return codes
+
+    @cached_property
+    def classed_codes(self) -> Bytes:
+        """`codes`, plus (states + 1) x each site's class."""
+        if self.classes is None:
+            return self.codes
+        codes = self.codes + np.sort(self.classes) * np.uint8(self.states + 1)
+        codes.flags.writeable = False
         return codes
 
     def fingerprints(self) -> Words:
@@ -121,7 +178,7 @@ class Packed:
         counts = np.zeros((len(self), self.states))
         for words in blocks(len(self.planes.known), (1 << 16) // len(self)):
             for state in range(self.states):
-                counts[:, state] += np.bitwise_count(self._where(state, words)).sum(axis=0)
+                counts[:, state] += np.bitwise_count(self.where(state, words)).sum(axis=0)
         return counts
 
 
@@ -146,8 +203,8 @@ def _stretch(planes: Planes, words: slice, taxa: slice) -> Planes:
 
 
 @kernel
-def _gather_sites(source: Words, sites: Ints, target: Words) -> None:
-    for place, site in enumerate(sites):
+def _gather_sites(source: Words, sites: Ints, places: Ints, target: Words) -> None:
+    for site, place in zip(sites, places):
         old, new = source[site >> 6], target[place >> 6]
         for taxon in range(len(old)):
             new[taxon] |= (old[taxon] >> np.uint64(site & 63) & np.uint64(1)) << np.uint64(

@@ -2,118 +2,153 @@
 
 If k is close to a, and l to b, then on a tree d(a, b) = d(a, l) + d(k, b) - d(k, l). The estimate
 is the median of that over the nearest few k and l for which the three terms are known.
+
+Most pairs of fragments may need this, so the work goes row by row and lists no pairs.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from phylomds.data.arrays import Flags, Floats, Ints
+from phylomds.data.arrays import Bytes, Floats, Ints
+from phylomds.data.matrix import mirror_lower
 from phylomds.data.names import Names, name_order
 from phylomds.errors import DataError
+from phylomds.joining.triangle import packed_triangle, row_start
 from phylomds.runtime.jit import kernel, subroutine
 from phylomds.runtime.messages import counted, log, some
-from phylomds.runtime.threads import blocks, parallel_each
+from phylomds.runtime.resources import require_memory
+from phylomds.runtime.threads import blocks, parallel_each, parallel_map
 
 #: A pair that shares less than this share of the shorter sequence is estimated, not measured.
 LEAST_OVERLAP = 0.15
+#: Why a pair needs an estimate. Pairs that need none have 0.
+LITTLE_OVERLAP, SATURATED = 1, 2
 _WITNESSES = 3
+_STRIP = 1 << 17
+
+
+class _Neighbours(NamedTuple):
+    """(taxa, width): each taxon's nearest, and their distances."""
+
+    taxa: Ints
+    distances: Floats
 
 
 def repair(
     names: Names,
     square: Floats,
-    pairs: Ints,
-    saturated: Flags,
+    faults: Bytes,
     known_sites: Floats,
     unit: float,
     *,
     lenient: bool = False,
 ) -> None:
-    """Replace the cells of (2, pairs) taxa that are saturated or else overlap too little.
+    """Replace the cells that have a fault in the lower triangle of `faults`.
 
     No estimate is below `unit`, the distance that one differing site makes. If `lenient`, pairs
     that nothing links get the mean distance.
     """
-    measured = square[*pairs]
-    _put(square, pairs, np.nan)
+    size, order = len(square), name_order(names)
+    require_memory(4.0 * size**2, f"estimating distances among {size:,} taxa")
+    strips = blocks(size, _STRIP // size)
+    # A pair's measured value until it has an estimate, which waits here for the end of its round.
+    pending = packed_triangle(square, np.arange(size))
+    for rows in strips:
+        square[rows][faults[rows] > 0] = np.nan
+    mirror_lower(square)
     largest = np.fmax.reduce(square, axis=None)
     # About the distance at one standard error from saturation: the sites can show no more.
     far = 0.5 * np.log(max(3, known_sites.max()))
-    order = name_order(names)
-    unsolved = _estimate(square, pairs, order, known_sites, unit)
-    last_resort = np.where(saturated, max(largest, far), np.maximum(measured, unit))
-    _put(square, pairs[:, unsolved], last_resort[unsolved])
-    _put(square, pairs[:, saturated], np.maximum(square[*pairs[:, saturated]], far))
+
+    _estimate(square, pending, order, known_sites, unit)
+    _use_last_resorts(square, pending, faults, unit, far, max(largest, far))
+    mirror_lower(square)
     # Barely overlapping pairs now count as known, and may link the rest.
-    pairs_left = pairs[:, np.isnan(square[*pairs])]
-    unsolved = _estimate(square, pairs_left, order, known_sites, unit)
-    if lenient:
-        _put(square, pairs_left[:, unsolved], max(unit, float(np.nanmean(square))))
-    elif len(unsolved):
-        a, b = (names[taxon] for taxon in pairs_left[:, unsolved[0]])
-        raise DataError(
-            f'"{a}" and "{b}" do not overlap, and no chain of overlapping sequences links them;'
-            " add sequences that span both, or build a tree for each group"
-        )
-    _warn(names, pairs[:, saturated], "saturated, and given a large finite distance")
-    _warn(names, pairs[:, ~saturated], "with few or no sites in common, estimated from the others")
+    if not _estimate(square, pending, order, known_sites, unit):
+        if not lenient:
+            row = int(np.argmax(np.isnan(square.sum(axis=1))))
+            a, b = names[row], names[np.argmax(np.isnan(square[row]))]
+            raise DataError(
+                f'"{a}" and "{b}" do not overlap, and no chain of overlapping sequences links them;'
+                " add sequences that span both, or build a tree for each group"
+            )
+        np.nan_to_num(square, copy=False, nan=max(unit, float(np.nanmean(square))))
+    _warn(names, faults, SATURATED, "saturated, and given a large finite distance")
+    _warn(
+        names, faults, LITTLE_OVERLAP, "with few or no sites in common, estimated from the others"
+    )
 
 
-def _put(square: Floats, pairs: Ints, values: Floats | float) -> None:
-    square[*pairs] = square[*pairs[::-1]] = values
-
-
-def _warn(names: Names, pairs: Ints, what: str) -> None:
-    if total := pairs.shape[1]:
-        shown = [f"{names[b]} / {names[a]}" for a, b in pairs[:, :10].T]
+def _warn(names: Names, faults: Bytes, fault: int, what: str) -> None:
+    total, shown = 0, list[str]()
+    for rows in blocks(len(faults), _STRIP // len(faults)):
+        has_fault = faults[rows, : rows.stop] == fault
+        total += int(np.count_nonzero(has_fault))
+        if len(shown) < 10:
+            shown += [
+                f"{names[b]} / {names[rows.start + a]}" for a, b in np.argwhere(has_fault)[:10]
+            ]
+    if total:
         log.warning(f"{counted(total, 'pair')} {what}: {some(shown, total)}")
 
 
-def _estimate(square: Floats, pairs: Ints, order: Ints, known_sites: Floats, unit: float) -> Ints:
-    """Fill in the pairs' cells, each round from the last. Returns the pairs out of reach."""
-    unsolved, width = np.arange(pairs.shape[1]), 16
-    while len(unsolved):
-        estimates = _round(square, pairs[:, unsolved], order, known_sites, min(width, len(order)))
-        solved = ~np.isnan(estimates)
-        _put(square, pairs[:, unsolved[solved]], np.maximum(estimates[solved], unit))
-        unsolved = unsolved[~solved]
-        if not solved.any():
+def _estimate(
+    square: Floats, pending: Floats, order: Ints, known_sites: Floats, unit: float
+) -> bool:
+    """Fill in the unknown cells, each round from the last. Returns whether all could be."""
+    width = 16
+    while len(involved := np.flatnonzero(np.isnan(square.sum(axis=1)))):
+        neighbours = _nearest(square, involved, order, known_sites, min(width, len(order)))
+        if not _round(square, pending, involved, neighbours, unit):
             if width >= len(order):
-                break
+                return False
             width *= 8
-    return unsolved
+    return True
 
 
-def _round(square: Floats, pairs: Ints, order: Ints, known_sites: Floats, width: int) -> Floats:
-    nearest = np.full((len(square), width), -1)
+def _nearest(
+    square: Floats, involved: Ints, order: Ints, known_sites: Floats, width: int
+) -> _Neighbours:
+    require_memory(16.0 * len(involved) * width, "linking sequences that do not overlap")
+    found = _Neighbours(np.empty((len(square), width), np.int64), np.empty((len(square), width)))
     # A short sequence makes a noisy witness, so it counts as further away.
-    handicap = known_sites.max() / known_sites[order]
-    noise = 1 / known_sites.max()
+    handicap, noise = known_sites.max() / known_sites[order], 1 / known_sites.max()
 
-    def find_nearest(taxa: Ints) -> None:
-        for taxon in taxa:
-            remoteness = np.nan_to_num((square[taxon, order] + noise) * handicap, nan=np.inf)
-            near = np.flatnonzero(remoteness <= np.partition(remoteness, width - 1)[width - 1])
-            nearest[taxon] = order[near[np.argsort(remoteness[near], kind="stable")[:width]]]
+    def find(part: slice) -> None:
+        taxa = involved[part]
+        remoteness = np.fmin((square[taxa].take(order, axis=1) + noise) * handicap, np.inf)
+        near = np.sort(np.argpartition(remoteness, width - 1)[:, :width])
+        ranks = np.take_along_axis(remoteness, near, axis=1).argsort(kind="stable")
+        found.taxa[taxa] = order[np.take_along_axis(near, ranks, axis=1)]
+        found.distances[taxa] = square[taxa[:, None], found.taxa[taxa]]
 
-    involved = np.flatnonzero(np.bincount(pairs.ravel()))
-    parallel_each(find_nearest, (involved[part] for part in blocks(len(involved), 64)))
-    estimates = np.empty(pairs.shape[1])
+    parallel_each(find, blocks(len(involved), _STRIP // len(square)))
+    return found
 
-    def estimate(part: slice) -> None:
+
+def _round(
+    square: Floats, pending: Floats, involved: Ints, neighbours: _Neighbours, unit: float
+) -> int:
+    """Estimate what the known cells allow. Returns how many pairs that was."""
+
+    def estimate(part: slice) -> int:
         witnesses, values = np.empty((2, _WITNESSES), np.int64), np.empty(_WITNESSES**2)
-        ones, others = pairs[0, part].copy(), pairs[1, part].copy()
-        _estimate_pairs(square, nearest, ones, others, witnesses, values, estimates[part])
+        return _estimate_rows(square, neighbours, involved[part], unit, witnesses, values, pending)
 
-    parallel_each(estimate, blocks(len(estimates), 1 << 16))
-    return estimates
+    if solved := sum(parallel_map(estimate, blocks(len(involved), 64))):
+        _adopt_estimates(square, pending)
+        mirror_lower(square)
+    return solved
 
 
 @subroutine
-def _find_witnesses(square: Floats, candidates: Ints, a: int, b: int, found: Ints) -> int:
+def _find_witnesses(neighbours: _Neighbours, taxon: int, to_partner: Floats, found: Ints) -> int:
+    """The first few of a taxon's neighbours that its partner knows too. Returns their number."""
     count = 0
-    for taxon in candidates:
-        if not np.isnan(square[a, taxon] + square[b, taxon]):
-            found[count] = taxon
+    for place, neighbour in enumerate(neighbours.taxa[taxon]):
+        if not np.isnan(neighbours.distances[taxon, place] + to_partner[neighbour]):
+            found[count] = neighbour
             count += 1
             if count == len(found):
                 break
@@ -121,27 +156,59 @@ def _find_witnesses(square: Floats, candidates: Ints, a: int, b: int, found: Int
 
 
 @kernel
-def _estimate_pairs(
+def _estimate_rows(
     square: Floats,
-    nearest: Ints,
-    ones: Ints,
-    others: Ints,
+    neighbours: _Neighbours,
+    rows: Ints,
+    unit: float,
     witnesses: Ints,
     values: Floats,
-    estimates: Floats,
+    pending: Floats,
+) -> int:
+    """Estimates go to `pending` as negative numbers, which no measured value is."""
+    solved = 0
+    for a in rows:
+        for b in range(a):
+            if not np.isnan(square[a, b]):
+                continue
+            # Columns stand in for b's row, so that a few rows serve every b and stay in the cache.
+            near_a = witnesses[0, : _find_witnesses(neighbours, a, square[:, b], witnesses[0])]
+            near_b = witnesses[1, : _find_witnesses(neighbours, b, square[a], witnesses[1])]
+            count = 0
+            for one in near_a if len(near_a) else near_b:
+                for other in near_b if len(near_b) else near_a:
+                    value = square[a, other] + square[one, b] - square[one, other]
+                    if not np.isnan(value):
+                        place = count
+                        while place and values[place - 1] > value:
+                            values[place] = values[place - 1]
+                            place -= 1
+                        values[place] = value
+                        count += 1
+            if count:
+                median = (values[(count - 1) // 2] + values[count // 2]) / 2
+                pending[row_start(a) + b], solved = -max(median, unit), solved + 1
+    return solved
+
+
+@kernel
+def _adopt_estimates(square: Floats, pending: Floats) -> None:
+    for row in range(len(square)):
+        estimates = pending[row_start(row) :]
+        for column in range(row):
+            if estimates[column] < 0:
+                square[row, column], estimates[column] = -estimates[column], np.nan
+
+
+@kernel
+def _use_last_resorts(
+    square: Floats, pending: Floats, faults: Bytes, unit: float, far: float, farthest: float
 ) -> None:
-    for pair in range(len(estimates)):
-        a, b, count = ones[pair], others[pair], 0
-        near_a = witnesses[0, : _find_witnesses(square, nearest[a], a, b, witnesses[0])]
-        near_b = witnesses[1, : _find_witnesses(square, nearest[b], a, b, witnesses[1])]
-        for one in near_a if len(near_a) else near_b:
-            for other in near_b if len(near_b) else near_a:
-                value = square[a, other] + square[b, one] - square[one, other]
-                if not np.isnan(value):
-                    place = count
-                    while place and values[place - 1] > value:
-                        values[place] = values[place - 1]
-                        place -= 1
-                    values[place] = value
-                    count += 1
-        estimates[pair] = (values[(count - 1) // 2] + values[count // 2]) / 2 if count else np.nan
+    """A saturated pair is at least `far`. A pair with no estimate keeps its measured value."""
+    for row in range(len(square)):
+        for column in range(row):
+            value, measured = square[row, column], pending[row_start(row) + column]
+            if faults[row, column] == SATURATED:
+                square[row, column] = farthest if np.isnan(value) else max(value, far)
+            elif np.isnan(value) and not np.isnan(measured):
+                square[row, column] = max(measured, unit)

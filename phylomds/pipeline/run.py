@@ -11,7 +11,8 @@ from phylomds.data.traits import Traits
 from phylomds.data.tree import Tree
 from phylomds.distances.brownian import drift, without_root
 from phylomds.distances.matrix import distance_matrix, ruler_for
-from phylomds.distances.ruler import LARGE_ABOVE
+from phylomds.distances.models import model_name
+from phylomds.distances.ruler import LARGE_ABOVE, Ruler
 from phylomds.errors import DataError
 from phylomds.likelihood.refine import refine
 from phylomds.pipeline.bootstrap import Bootstrap
@@ -23,7 +24,8 @@ from phylomds.pipeline.routes import (
     unobserved,
 )
 from phylomds.pipeline.settings import Data, Settings
-from phylomds.runtime.messages import log, silenced
+from phylomds.pipeline.summary import advice_on_fit, describe_alignment, taxa_of
+from phylomds.runtime.messages import are_notes_shown, counted, log, silenced
 from phylomds.simulation.trees import random_tree
 from phylomds.steiner.solve import Search
 from phylomds.treespace.consensus import consensus, with_supports
@@ -42,10 +44,18 @@ def run(data: Data, settings: Settings | None = None, on_stage: OnStage = unobse
             settings.require_memory_for(data)
             matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
             tree, sample = _from_matrix(matrix, settings, on_stage)
+            model = model_name(settings.model, data.sequences.alphabet, False)
+            log.info(f"{taxa_of(tree)}, aligned in pairs; distances by {model}")
         case DistanceMatrix():
             tree, sample = _from_matrix(data, settings, on_stage)
+            log.info(f"{taxa_of(tree)}, from a matrix of distances")
         case Traits():
             tree, sample = _from_traits(data, settings, on_stage)
+            if data.alleles is None:
+                columns = counted(data.values.shape[1], "trait")
+            else:
+                columns = counted(len(data.alleles), "locus", "loci")
+            log.info(f"{taxa_of(tree)}, {columns}; distances by Brownian motion")
     if not sample:
         return tree
     on_stage("replicates", sample)
@@ -97,14 +107,22 @@ def _from_alignment(
 ) -> tuple[Tree, list[Tree]]:
     ruler = ruler_for(alignment, settings.model, gamma=settings.gamma, gaps=settings.gaps)
     sample: list[Tree] = []
+    distances: DistanceMatrix | Ruler
     if is_large := settings.is_large(alignment):
         if not settings.method:
             log.info(f"over {LARGE_ABOVE:,} taxa: using --method large, which forms no matrix")
-        on_stage("distance", ruler)
+        on_stage("distance", distances := ruler)
         tree = tree_without_matrix(ruler, settings.search.seed)
         on_stage("steiner", tree)
     else:
-        tree, sample = _from_matrix(ruler.matrix(), settings, on_stage)
+        tree, sample = _from_matrix(distances := ruler.matrix(), settings, on_stage)
+    if are_notes_shown():
+        if settings.refinement:
+            ending = f"; refining under {settings.refinement.model.name_for(alignment.alphabet)}"
+        else:
+            ending = advice_on_fit(tree, distances) if settings.is_lossless else ""
+        log.info(f"{taxa_of(tree)}, {describe_alignment(ruler)}{ending}")
+    del distances
     again = replace(settings, embed=False, all_eigenvalues=False, reference=None)
     if settings.refinement:
         refined = refine(alignment, tree, settings.refinement)

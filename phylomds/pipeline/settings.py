@@ -41,7 +41,7 @@ class Settings:
     gamma: Gamma = None
     gaps: Gaps = "pairwise"
     scale: bool = True
-    zeros: Zeros = "contml"
+    zeros: Zeros = "smooth"
     root_value: float | None = None
     method: Literal["full", "large"] | None = None
     transform: Transform = "sqrt"
@@ -105,7 +105,7 @@ class Settings:
                 "--model, --gamma and --gaps need sequences, and the input is a table"
             )
         of_tables = self.scale, self.zeros, self.root_value
-        if not isinstance(data, Traits) and of_tables != (True, "contml", None):
+        if not isinstance(data, Traits) and of_tables != (True, "smooth", None):
             raise OptionError("--no-scale, --zeros and --root-value need a table of populations")
         needs = {
             "--refine": self.refinement,

@@ -46,6 +46,11 @@ def silenced() -> Iterator[list[logging.LogRecord]]:
         _held.reset(token)
 
 
+def are_notes_shown() -> bool:
+    """Whether a note would reach anyone, and so is worth any work."""
+    return _held.get() is None and log.isEnabledFor(logging.INFO)
+
+
 def _is_shown(record: logging.LogRecord) -> bool:
     if (held := _held.get()) is None or record.module == "kernel_cache":
         return True
@@ -59,8 +64,8 @@ log.addFilter(_is_shown)
 @contextmanager
 def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar, drawn only on a terminal and after a second."""
-    is_side_job = _held.get() is not None or current_thread() is not main_thread()
-    if is_side_job or total == 1 or not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty()):
+    is_seen = are_notes_shown() and current_thread() is main_thread() and sys.stderr.isatty()
+    if total == 1 or not is_seen:
         yield lambda _: None
         return
     from tqdm import tqdm

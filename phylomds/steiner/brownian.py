@@ -17,6 +17,8 @@ from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.brownian_moves import improve
 from phylomds.steiner.grid import Grid
+from phylomds.steiner.padding import is_euclidean, pad_leaves
+from phylomds.steiner.restarts import MOST_POINTS, best_of_restarts
 from phylomds.steiner.sampled import SampledSummaries
 from phylomds.steiner.summaries import Summaries, side_variances
 
@@ -28,6 +30,9 @@ _PIECE_SIZE = 128
 # A user's start tree may need moves that reach much further.
 _WIDE_PIECE_SIZE = 1024
 _MOST_ROUNDS = 20
+# In the grid's units: the misfit of rounded path lengths, and the sum of many edges at the floor.
+_EXACT = 200
+_NOISE = 50
 
 
 def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int = 1) -> Tree:
@@ -50,6 +55,9 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     misfit, rng, summarise = grid.misfit(), np.random.default_rng(seed), partial(Summaries, grid)
     floor = max(1.0, SEARCH_FLOOR * misfit)
     links, lengths = links_from_edges(start.edges(), np.maximum(start.lengths[:-1], floor))
+    # A second cut brings together the relatives that the first one parted.
+    for _ in range(2):
+        pad_leaves(links, lengths, grid.among, grid.padding, rng)
     with progress("search rounds", None) as advance:
         for _ in range(_MOST_ROUNDS):
             links, lengths, gain = search_round(
@@ -65,10 +73,22 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
         if abs(lengths[: len(grid), 0] - before).max() <= max(1.0, misfit):
             break
 
+    if 3 < len(grid) <= MOST_POINTS and misfit > _EXACT and not grid.padding.any():
+        q = grid.among(np.arange(len(grid)))
+        if is_euclidean(q):
+            links, lengths = best_of_restarts(links, lengths, q, floor, rng)
+
     edges, found = edges_from_links(links, lengths)
-    # Rounding to the grid alone makes edges of a few units.
-    found = np.where(found > floor + 2, found / grid.scale, 0)
+    found[: len(grid)] -= grid.padding
+    found = _without_noise(found, floor) / grid.scale
     return with_copies(Tree.from_edges(distinct, edges, found, links[0, 0]), names, grid.stand_ins)
+
+
+def _without_noise(lengths: Floats, floor: float) -> Floats:
+    """The grid and the floor move a length by a few units. The simplest number so near is taken."""
+    lengths = np.where(lengths > floor + 2, lengths, 0)
+    rounded = lengths.round(-4)
+    return np.where(abs(lengths - rounded) < _NOISE, rounded, lengths)
 
 
 def search_round(

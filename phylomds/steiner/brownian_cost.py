@@ -26,7 +26,8 @@ def to_merged(q_ac: float, q_bc: float, q_ab: float, weight: float) -> float:
 
 @inlined
 def edge_cost(q_ab: float, variance: float) -> float:
-    return q_ab / variance + math.log(variance)
+    """A negative q, which no points have, counts as 0: it would reward a collapse without limit."""
+    return max(q_ab, 0.0) / variance + math.log(variance)
 
 
 @inlined

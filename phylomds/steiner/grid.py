@@ -14,6 +14,7 @@ from phylomds.data.precision import SEARCH_DIGITS, decimals_for
 from phylomds.joining.triangle import packed_triangle
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.threads import blocks, parallel_each
+from phylomds.steiner.padding import padded
 
 # Values this many units apart may be one value, rounded two ways.
 _NOISE = 2.0
@@ -25,6 +26,7 @@ class Grid:
     """A view of a square matrix of q.
 
     `rows[t]` is the row of the search's taxon t; `stand_ins[r]` is the taxon that row r equals.
+    `among` and `weighted_rows` include each taxon's `padding` (see `steiner.padding`).
     """
 
     def __init__(self, square: Floats, order: Ints) -> None:
@@ -41,6 +43,7 @@ class Grid:
             firsts = firsts[firsts]
         self.rows = order[firsts[order] == order]
         self.stand_ins = np.searchsorted(ranks[self.rows], ranks[firsts])
+        self.padding = np.zeros(len(self.rows))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -50,13 +53,16 @@ class Grid:
 
     def among(self, taxa: Ints) -> Floats:
         rows = self.rows[taxa]
-        return np.rint(self._square[rows[:, None], rows] * self.scale)
+        return padded(np.rint(self._square[rows[:, None], rows] * self.scale), self.padding[taxa])
 
     def weighted_rows(self, taxa: Ints, weights: Floats) -> Floats:
         """For each row of (sums, taxa) weights, that weighted sum of those taxa's rows."""
         sums = np.zeros((len(weights), len(self._square)))
         _add_rows(self._square, self.scale, self.rows[taxa], weights, sums)
-        return sums[:, self.rows]
+        sums, own = sums[:, self.rows], weights * self.padding[taxa]
+        sums += own.sum(axis=1)[:, None] + np.outer(weights.sum(axis=1), self.padding)
+        sums[:, taxa] -= 2 * own
+        return sums
 
     def misfit(self) -> float:
         """How far close quartets are from fitting any tree, on average.

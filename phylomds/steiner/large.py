@@ -19,6 +19,7 @@ from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import blocks, parallel_each
 from phylomds.steiner.brownian import FINAL_FLOOR, SEARCH_FLOOR, brownian_tree, search_round
 from phylomds.steiner.grid import Grid
+from phylomds.steiner.padding import pad_leaves, padded
 from phylomds.steiner.sampled import SampledSummaries
 from phylomds.steiner.summaries import side_variances
 
@@ -67,6 +68,7 @@ class _Grower:
         self._scale, self._misfit = grid.scale, grid.misfit()
         lengths = np.maximum(backbone.lengths[:-1] * grid.scale, self._floor(SEARCH_FLOOR))
         self._links, self._lengths = links_from_edges(backbone.edges(), lengths)
+        self._padding = np.zeros(len(order))
         self._nearest, self._distances = np.zeros(len(order), np.int64), np.zeros(len(order))
         waiting = np.arange(len(q), len(order))
         parts = (waiting[part] for part in blocks(len(waiting), 2000))
@@ -80,7 +82,7 @@ class _Grower:
         return max(1.0, share * self._misfit)
 
     def _among(self, taxa: Ints) -> Floats:
-        return self._ruler.among(self._order[taxa]) * self._scale
+        return padded(self._ruler.among(self._order[taxa]) * self._scale, self._padding[taxa])
 
     def _summaries(self, pieces: list[Piece], variances: Floats) -> SampledSummaries:
         return SampledSummaries(self._among, pieces, variances)
@@ -124,6 +126,7 @@ class _Grower:
 
         parallel_each(rebuild, pieces)
         self._links, self._lengths = rejoin(pieces)
+        pad_leaves(self._links, self._lengths, self._among, self._padding, self._rng)
 
     def _attach(self, size: int) -> None:
         """Hang the taxa up to `size` on their nearest ones' edges, the closest outermost."""
@@ -152,4 +155,5 @@ class _Grower:
     def finish(self) -> tuple[Ints, Floats]:
         self.search(2, FINAL_FLOOR, moves=False)
         edges, lengths = edges_from_links(self._links, self._lengths)
+        lengths[: len(self._padding)] -= self._padding
         return edges, np.where(lengths > self._floor(FINAL_FLOOR) + 2, lengths / self._scale, 0)
