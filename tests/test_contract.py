@@ -53,7 +53,7 @@ def test_dev_stdout_adds_to_a_redirected_file():
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
 def test_compression_is_written_by_suffix_and_read_by_content(cli, suffix):
-    cli(f"distance {EXAMPLE} -o d.{suffix}")
+    cli(f"distance {EXAMPLE} --model jc69 -o d.{suffix}")
     assert b"human" not in Path(f"d.{suffix}").read_bytes()[:10]
     assert Path(f"d.{suffix}").stat().st_size < Path("examples/mammals.phy").stat().st_size
     os.rename(f"d.{suffix}", "misnamed.gz")

@@ -9,7 +9,7 @@ from scipy.linalg import expm, fractional_matrix_power
 from scipy.optimize import minimize_scalar
 
 import phylomds
-from benchmarks.accuracy import break_into_fragments
+from benchmarks.damage import in_fragments
 from phylomds.distances.models import MODELS
 from phylomds.distances.packed import Packed, count_pairs
 from tests.helpers import saved, seeds, sequences
@@ -87,9 +87,8 @@ def test_groups_that_nothing_links_are_refused():
 
 def test_fragments_do_not_wreck_the_tree():
     tree = phylomds.random_tree(100, seed=5)
-    phylomds.write_sequences("a.fa", phylomds.evolve(tree, 1500, seed=5))
-    break_into_fragments("a.fa", 5)
-    assert phylomds.compare_trees(tree, phylomds.run(phylomds.read_sequences("a.fa")))["nrf"] < 0.3
+    fragments = in_fragments(phylomds.evolve(tree, 1500, seed=5), np.random.default_rng(5))
+    assert phylomds.compare_trees(tree, phylomds.run(fragments))["nrf"] < 0.3
 
 
 @pytest.mark.parametrize(

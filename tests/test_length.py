@@ -168,7 +168,7 @@ def test_zhangs_method_equals_its_pipe(cli, dims, refit):
     cli(f"mds examples/mammals.phy --transform none --dims {dims} -o x")
     piped = cli("steiner x" + refit * " --refit examples/mammals.phy").out
     whole = cli(
-        f"run examples/mammals.fasta --transform none --dims {dims}" + refit * " --refit"
+        f"run examples/mammals.phy --transform none --dims {dims}" + refit * " --refit"
     ).out
     assert_same_tree(newick(whole), newick(piped), 1e-7)
 

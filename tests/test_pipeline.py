@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 
 import phylomds
-from benchmarks.accuracy import break_into_fragments
+from benchmarks.damage import in_fragments
 from tests.helpers import assert_same_tree, name_lists, newick, saved
 
 
@@ -24,7 +24,8 @@ def piped(cli, source, mds_options=""):
 def test_run_equals_the_pipe_whatever_the_threads_or_order(cli, design, fragments):
     cli(f"simulate {design} -o a.fa")
     if fragments:
-        break_into_fragments("a.fa", 1)
+        whole = phylomds.read_sequences("a.fa")
+        phylomds.write_sequences("a.fa", in_fragments(whole, np.random.default_rng(1)))
     text = cli("run a.fa --threads 3").out
     assert_same_tree(piped(cli, "a.fa"), newick(text))
     forward = phylomds.read_sequences("a.fa")

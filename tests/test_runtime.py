@@ -8,7 +8,7 @@ from phylomds.runtime import resources
 from phylomds.runtime.threads import parallel_map, thread_count, use_threads
 from tests.helpers import shell
 
-DISTANCE = "phylomds distance examples/mammals.fasta"
+DISTANCE = "phylomds distance --model jc69 examples/mammals.fasta"
 
 
 def test_racing_first_runs_and_a_damaged_cache_give_the_right_answer():

@@ -120,12 +120,13 @@ def test_genomes_give_the_same_distances_packed(cli, monkeypatch, options):
     ) == expected
 
 
-def test_genomes_take_less_memory_than_their_text():
-    alignment = phylomds.evolve(phylomds.random_tree(100), 10_000)
+@pytest.mark.parametrize(("depth", "model"), [(0.001, None), (0.2, "jc69")])
+def test_genomes_take_less_memory_than_their_text(depth, model):
+    alignment = phylomds.evolve(phylomds.random_tree(100, depth=depth), 10_000)
     phylomds.run(alignment)
     phylomds.write_sequences("a", replace(alignment, rows=[row * 50 for row in alignment.rows]))
     tracemalloc.start()
-    phylomds.run(phylomds.read_sequences("a"))
+    phylomds.run(phylomds.read_sequences("a"), phylomds.Settings(model=model))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.7 * os.path.getsize("a")
@@ -137,8 +138,8 @@ def test_a_replicate_measures_the_columns_that_were_drawn(model, count, seed):
         phylomds.random_tree(5), count, phylomds.substitution_model(model), seed=seed
     )
     sites = np.random.default_rng(seed).integers(count, size=count)
-    found = phylomds.ruler_for(alignment).of_sites(sites).matrix().values
-    assert found == pytest.approx(phylomds.distance_matrix(alignment.of_sites(sites)).values)
+    found = phylomds.ruler_for(alignment, model).of_sites(sites).matrix().values
+    assert found == pytest.approx(phylomds.distance_matrix(alignment.of_sites(sites), model).values)
 
 
 @pytest.mark.parametrize("options", ["", "--transfer", "--refine", "--method large"])

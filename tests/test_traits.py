@@ -34,10 +34,11 @@ def test_the_likelihood_is_that_of_the_differences(tree, seed):
 
 def test_contml_is_reproduced(cli, data):
     stem = data / "frequencies/human_5pop_10loci.contml"
-    result = cli("run", f"{stem}.txt")
+    result = cli("run --zeros contml", f"{stem}.txt")
     assert_same_tree(newick(result.out), phylomds.read_tree(f"{stem}.nwk"), 1e-5)
     assert float(result.err.split()[-1]) == pytest.approx(38.71914, abs=2e-5)
-    piped = shell(f"phylomds distance {stem}.txt | phylomds mds | phylomds steiner").stdout
+    pipe = f"phylomds distance --zeros contml {stem}.txt | phylomds mds | phylomds steiner"
+    piped = shell(pipe).stdout
     assert_same_tree(newick(piped), newick(result.out), 1e-7)
 
 
@@ -45,9 +46,7 @@ def test_smooth_zeros_are_the_limit_of_small_frequencies():
     at_zero, near = (
         Traits.frequencies("abc", [[x, 0.2], [0.5, 0.6], [0.9, 0.1]]) for x in (0, 1e-14)
     )
-    assert drift(at_zero, zeros="smooth").matrix.values == pytest.approx(
-        drift(near).matrix.values, 1e-5
-    )
+    assert drift(at_zero).matrix.values == pytest.approx(drift(near).matrix.values, 1e-5)
 
 
 @pytest.mark.parametrize("frequencies", [False, True])

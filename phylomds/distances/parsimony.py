@@ -67,7 +67,7 @@ def _span(parents: Ints, lengths: Floats, known: Words, scratch: Words, span: Fl
     below, forked = scratch[0], scratch[1]
     for word in range(len(known)):
         for node in range(len(parents)):
-            below[node] = known[word, node] if node < known.shape[1] else 0
+            below[node] = known[word, node] if node < known.shape[1] else np.uint64(0)
             forked[node] = 0
         for node in range(len(parents) - 1):
             forked[parents[node]] |= below[parents[node]] & below[node]
