@@ -22,6 +22,7 @@ SECTIONS = (
     "estimators",
     "posterior",
     "scale",
+    "memory",
     "sweep",
 )
 

@@ -16,7 +16,10 @@ class DataError(ValueError):
 
 
 class OptionError(ValueError):
-    """Options that are unknown, or cannot be used together."""
+    """Options that are unknown, or cannot be used together.
+
+    Every message names options as Python spells them, in backticks; commands show their flags.
+    """
 
 
 class MissingExtra(ImportError):

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,12 @@ def data():
     if not (SHARED / "data").is_dir():
         pytest.skip(f"needs the reference data in {SHARED}")
     return SHARED / "data"
+
+
+@pytest.fixture
+def reports(data):
+    """Work among copies of the files that users reported trouble with."""
+    shutil.copytree(data.parent / "reports", ".", dirs_exist_ok=True)
 
 
 @pytest.fixture(autouse=True)

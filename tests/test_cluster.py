@@ -15,6 +15,7 @@ import psutil
 import pytest
 from distributed import Client
 
+from phylomds.runtime.cluster import spread, use_cluster
 from phylomds.runtime.slurm import closed_cluster
 
 EXAMPLE = "examples/mammals.fasta"
@@ -22,14 +23,14 @@ LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.
 
 
 @contextmanager
-def dask_cluster(folder):
+def dask_cluster(folder, *limits):
     def start(*arguments):
         command = [sys.executable, "-m", "dask", *arguments, *LOCAL, "--scheduler-file", file]
         return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
 
     file = str(folder / "scheduler.json")
     processes = [start("scheduler", "--port", "0")]
-    processes += [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    processes += [start("worker", "--nthreads", "1", "--no-nanny", *limits) for _ in range(2)]
     try:
         with Client(scheduler_file=file, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
@@ -108,6 +109,31 @@ def test_our_own_cluster_is_closed_to_others():
         assert stat.S_IMODE(key.stat().st_mode) == 0o600
         with pytest.raises((OSError, TypeError)):
             Client(started.scheduler_address.replace("tls", "tcp"), timeout=1, set_as_default=False)
+
+
+def test_the_users_settings_for_slurm_hold():
+    settings = {"interface": "lo", "walltime": "05:00:00"}
+    settings |= {"job-extra-directives": ["--qos=long"], "worker-extra-args": ["--lifetime", "1h"]}
+    with (
+        dask.config.set({f"jobqueue.slurm.{key}": value for key, value in settings.items()}),
+        closed_cluster(1, 1e9, ["--account=lab"]) as started,
+    ):
+        script = started.job_script()
+    assert all(x in script for x in ("-t 05:00:00", "--qos=long", "--account=lab", "--lifetime 1h"))
+
+
+def test_a_worker_refuses_what_its_own_share_cannot_hold(cli, tmp_path):
+    cli("simulate --taxa 9000 --sites 100 -o big.fa")
+    with dask_cluster(tmp_path, "--memory-limit", "800MB") as (file, _, _):
+        result = cli(f"batch big.fa {EXAMPLE} --out-dir out --scheduler {file}", status=1)
+    assert "big.fa: a tree of 9,000 taxa needs" in result.err
+    assert Path("out/mammals.nwk").exists()
+
+
+def test_a_task_that_kills_its_workers_gets_its_stand_in(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    with dask_cluster(tmp_path) as (_, client, _), use_cluster(client):
+        assert list(spread(os._exit, [1], lost=str)) == ["1"]
 
 
 def test_a_job_that_slurm_refuses_leaves_nothing(cli, monkeypatch):

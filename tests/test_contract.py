@@ -116,13 +116,15 @@ def test_an_output_keeps_its_link_and_permissions():
     assert (Path("real").read_text(), Path("real").stat().st_mode & 0o777) == ("new", 0o600)
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)]
+)
 def test_a_signal_leaves_no_file(number, status):
     phylomds.write_sequences("a.fa", phylomds.evolve(phylomds.random_tree(2000), 100))
     process = subprocess.Popen(
         [*PHYLOMDS, "distance", "a.fa", "-o", "slow.xz"],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     )
     while not list(Path().glob(".slow*")) and process.poll() is None:
         time.sleep(0.02)

@@ -167,9 +167,7 @@ def test_order_and_threads_change_nothing(cli, axes, option):
 def test_zhangs_method_equals_its_pipe(cli, dims, refit):
     cli(f"mds examples/mammals.phy --transform none --dims {dims} -o x")
     piped = cli("steiner x" + refit * " --refit examples/mammals.phy").out
-    whole = cli(
-        f"run examples/mammals.phy --transform none --dims {dims}" + refit * " --refit"
-    ).out
+    whole = cli(f"run examples/mammals.phy --transform none --dims {dims}" + refit * " --refit").out
     assert_same_tree(newick(whole), newick(piped), 1e-7)
 
 

@@ -20,7 +20,7 @@ from phylomds.plots.canvas import COLOURS, MARK
 from phylomds.plots.layout import arrange
 from phylomds.plots.points import plot_points
 from phylomds.plots.tanglegram import plot_tanglegram
-from phylomds.plots.text import tree_as_text
+from phylomds.plots.text import text_lines
 from tests.helpers import bushy, newick, saved, seeds, trees
 
 NAMES = (
@@ -31,6 +31,10 @@ NAMES = (
     "</script><img/src=x/onerror=document.title=1>",
     "=1+1",
 )
+
+
+def tree_as_text(tree, width=80):
+    return "".join(text_lines(tree, width))
 
 
 def texts(path):

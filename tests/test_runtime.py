@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from phylomds.errors import DataError
@@ -67,6 +68,30 @@ def test_cpus_follow_the_tightest_limit(cgroup, monkeypatch):
     assert resources.available_cpus() == 3
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
     assert resources.available_cpus() == 2
+
+
+@pytest.mark.parametrize(
+    "variable", ["SLURM_CPUS_ON_NODE", "NSLOTS", "NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC"]
+)
+def test_cpus_follow_the_scheduler(cgroup, monkeypatch, variable):
+    cgroup("", {})
+    monkeypatch.setenv(variable, "5")
+    assert resources.available_cpus() == 5
+
+
+def test_a_cgroup_may_list_its_controllers_in_another_order(cgroup):
+    cgroup(
+        "4:cpuacct,cpu:/a\n", {"cpu/a/cpu.cfs_quota_us": "300", "cpu/a/cpu.cfs_period_us": "100"}
+    )
+    assert resources.available_cpus() == 3
+
+
+def test_memory_may_be_given_by_the_cpu(monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "2000")
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "2")
+    assert resources.available_memory() + psutil.Process().memory_info().rss == pytest.approx(
+        4000 * 2**20, rel=0.01
+    )
 
 
 def test_memory_follows_the_cgroup(cgroup):

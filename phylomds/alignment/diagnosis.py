@@ -5,9 +5,10 @@ import numpy as np
 from phylomds.alignment.aligner import Aligner
 from phylomds.alignment.scoring import Scoring
 from phylomds.alignment.strands import reverse_complement
+from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Bytes
 from phylomds.data.names import name_order
-from phylomds.data.sequences import DNA, Sequences
+from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
 
 _WINDOW = 1000
@@ -21,7 +22,7 @@ def require_aligned(sequences: Sequences, purpose: str | None = None) -> None:
     elif purpose:
         raise DataError(
             f"{purpose} needs an alignment, and {reason}; align them with a program such as MAFFT,"
-            " or to one of them with --reference NAME (on `align` or `run`)"
+            " or to one of them with --reference NAME"
         )
     else:
         override = "" if np.ptp(sequences.lengths) else " (--no-align takes them as they are)"

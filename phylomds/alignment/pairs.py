@@ -8,8 +8,9 @@ import numpy as np
 from phylomds.alignment.aligner import Aligner
 from phylomds.alignment.scoring import Scoring
 from phylomds.alignment.strands import on_one_strand
+from phylomds.data.alphabets import GAP
 from phylomds.data.pairs import AlignedPairs, Alignments
-from phylomds.data.sequences import GAP, Sequences
+from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
 from phylomds.runtime.cluster import spread
 from phylomds.runtime.messages import counted, log, progress
@@ -28,13 +29,14 @@ def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> Aligned
                 yield batch
                 advance(len(batch.others))
 
-    return AlignedPairs(sequences, stream())
+    return AlignedPairs(sequences, stream)
 
 
 def align_to_reference(
     sequences: Sequences, reference: str | Sequences, scoring: Scoring | None = None
 ) -> Sequences:
     """An alignment in the columns of a reference: one of the names, or a sequence from outside."""
+    sequences = sequences.without_empty()
     size = len(sequences)
     if isinstance(reference, str):
         if reference not in sequences.names:

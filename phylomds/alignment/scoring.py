@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
-from phylomds.data.sequences import DNA, Alphabet
 from phylomds.errors import OptionError
 
 _LARGEST_SCORE = 10_000

@@ -7,8 +7,9 @@ import numpy as np
 
 from phylomds.alignment.aligner import Aligner
 from phylomds.alignment.scoring import Scoring
+from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Flags, Ints
-from phylomds.data.sequences import DNA, Sequences
+from phylomds.data.sequences import Sequences
 from phylomds.runtime.messages import log, some
 from phylomds.runtime.threads import parallel_map
 

@@ -2,17 +2,19 @@ from typing import Any
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import output_option, source_argument, subcommand
-from phylomds.cli.stage_options import align_options, alphabet_option
+from phylomds.cli.reading_options import reading_options
+from phylomds.cli.stage_options import align_options
+from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
 @subcommand
 @cluster_options
 @source_argument("SEQUENCES")
 @align_options
-@alphabet_option
+@reading_options(*OF_SEQUENCES)
 @output_option
 def command(
-    source: str, reference: str | None, alphabet: str | None, output: str, **scores: Any
+    source: str, reference: str | None, reading: Reading, output: str, **scores: Any
 ) -> None:
     """Align every pair of sequences, or each to a reference.
 
@@ -24,10 +26,10 @@ def command(
     from phylomds.alignment.scoring import Scoring
     from phylomds.formats.inputs import read_reference
     from phylomds.formats.pairs import write_pairs
-    from phylomds.formats.sequences import read_sequences, write_sequences
+    from phylomds.formats.sequences import read_sequences_as, write_sequences
     from phylomds.formats.streams import about
 
-    sequences = read_sequences(source, alphabet)
+    sequences = read_sequences_as(source, reading)
     with about(source):
         if chosen := read_reference(reference, sequences):
             write_sequences(output, align_to_reference(sequences, chosen, Scoring(**scores)))

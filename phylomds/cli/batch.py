@@ -6,9 +6,11 @@ import click
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import subcommand
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.run_options import run_options, take_settings
 from phylomds.cli.values import INPUT
 from phylomds.errors import DataError
+from phylomds.options.reading import Reading
 
 
 def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -31,11 +33,13 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
     help="Where the trees and summary.tsv go.",
 )
 @click.option("--shard", metavar="I/N", callback=_shard, help="Do every Nth file, from the Ith.")
+@reading_options()
 @run_options
 def command(
     files: tuple[str, ...],
     listing: str | None,
     out_dir: Path,
+    reading: Reading,
     shard: tuple[int, int] | None,
     **options: Any,
 ) -> None:
@@ -45,8 +49,14 @@ def command(
 
     Example: phylomds batch examples/mammals.fasta examples/mammals.phy --out-dir trees
     """
-    from phylomds.cli.batch_jobs import Builder
-    from phylomds.formats.batch import Folder, read_paths, recipe_for, write_summary
+    from phylomds.cli.batch_jobs import Builder, lost
+    from phylomds.formats.batch import (
+        Folder,
+        read_paths,
+        recipe_for,
+        require_own_summary,
+        write_summary,
+    )
     from phylomds.runtime.cluster import spread
     from phylomds.runtime.messages import counted, log, tracked
 
@@ -54,16 +64,18 @@ def command(
         raise click.UsageError("no input: name files, or give --list.")
     if "-" in paths:
         raise click.UsageError("batch reads files; to pipe their names in, use --list -.")
-    folder = Folder(out_dir.absolute(), recipe_for(options, options["start"], options["reference"]))
-    builder = Builder(folder, take_settings(options), **options)
     index, count = shard or (1, 1)
+    summary = out_dir / (f"summary-{index}-of-{count}.tsv" if shard else "summary.tsv")
+    require_own_summary(summary)
+    recipe = recipe_for(options | vars(reading), options["start"], options["reference"])
+    folder = Folder(out_dir.absolute(), recipe)
+    builder = Builder(folder, reading, take_settings(options), **options)
     jobs = folder.plan(paths)[index - 1 :: count]
     outcomes = []
-    for outcome in tracked("files", len(jobs), spread(builder.build, jobs)):
+    for outcome in tracked("files", len(jobs), spread(builder.build, jobs, lost)):
         outcomes.append(outcome)
         if outcome.message:
             log.warning(f"{outcome.file}: {outcome.message}")
-    summary = out_dir / (f"summary-{index}-of-{count}.tsv" if shard else "summary.tsv")
     write_summary(summary, outcomes)
     statuses = [outcome.status for outcome in outcomes]
     log.info(

@@ -5,22 +5,27 @@ import time
 from dataclasses import dataclass, replace
 
 from phylomds.cli.tree_options import rooter
+from phylomds.cli.wording import with_flags
 from phylomds.errors import DataError, OptionError
 from phylomds.formats.batch import Folder, Job, Outcome
 from phylomds.formats.inputs import read_reference, reading_input
-from phylomds.formats.traits import Kind
+from phylomds.options.reading import Reading
 from phylomds.pipeline.routes import StageResult, likelihood_in
 from phylomds.pipeline.run import run
 from phylomds.pipeline.settings import Settings
+from phylomds.runtime.cluster import WORKERS_DIED
 from phylomds.runtime.messages import silenced
+
+
+def lost(job: Job) -> Outcome:
+    return Outcome(job.file, "failed", message=WORKERS_DIED)
 
 
 @dataclass(frozen=True)
 class Builder:
     folder: Folder
+    reading: Reading
     settings: Settings
-    alphabet: str | None
-    kind: Kind | None
     reference: str | None
     midpoint: bool
     outgroup: str | None
@@ -28,14 +33,17 @@ class Builder:
     def build(self, job: Job) -> Outcome:
         try:
             digest = self.folder.digest(job)
-            return self.folder.finished(job, digest) or self._build(job, digest)
+            if outcome := self.folder.finished(job, digest):
+                return outcome
+            self.folder.discard(job)
+            return self._build(job, digest)
         except (DataError, OptionError) as error:
             message = error.args[0]
         except OSError as error:
             message = error.strerror or str(error)
         except Exception as error:  # even a fault of ours must not cost the other files
             message = repr(error)
-        return Outcome(job.file, "failed", message=message)
+        return Outcome(job.file, "failed", message=with_flags(message))
 
     def _build(self, job: Job, digest: str) -> Outcome:
         started = time.perf_counter()
@@ -44,11 +52,13 @@ class Builder:
         def note(stage: str, result: StageResult) -> None:
             values.extend(likelihood_in(result))
 
-        with silenced() as messages, reading_input(job.source, self.alphabet, self.kind) as data:
+        with silenced() as messages, reading_input(job.source, self.reading) as data:
             rooted = rooter(self.midpoint, self.outgroup, data.names)
             settings = replace(self.settings, reference=read_reference(self.reference, data))
             tree = rooted(run(data, settings, note))
-        warnings = (each.getMessage() for each in messages if each.levelno >= logging.WARNING)
+        warnings = (
+            with_flags(each.getMessage()) for each in messages if each.levelno >= logging.WARNING
+        )
         seconds = round(time.perf_counter() - started, 3)
         outcome = Outcome(job.file, "done", "", len(tree), seconds, values[-1], "; ".join(warnings))
         return self.folder.save(job, digest, tree, outcome)

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import seed_option, source_argument, subcommand
+from phylomds.cli.common import refuse_unless, seed_option, source_argument, subcommand
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import (
     checkpoint_at,
     checkpoint_option,
@@ -14,11 +15,13 @@ from phylomds.cli.sampler_options import (
 )
 from phylomds.cli.stage_options import transform_option
 from phylomds.cli.values import OUTPUT, POSITIVE, ListOf, WordOr, one_of
+from phylomds.options.reading import OF_MATRICES, Reading
 
 
 @subcommand
 @cluster_options
 @source_argument("MATRIX")
+@reading_options(*OF_MATRICES)
 @transform_option("none")
 @click.option(
     "--dims",
@@ -66,6 +69,7 @@ from phylomds.cli.values import OUTPUT, POSITIVE, ListOf, WordOr, one_of
 )
 def command(
     source: str,
+    reading: Reading,
     transform: Any,
     dims: Any,
     allow_missing: bool,
@@ -91,8 +95,10 @@ def command(
     from phylomds.formats.streams import about, write
     from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
 
+    refuse_unless(draws, "--draws", "draw_count")
     bayes = Bayes(schedule=take_schedule(options, seed), **options)
-    matrix = read_partial_matrix(source) if allow_missing else read_matrix(source)
+    read = read_partial_matrix if allow_missing else read_matrix
+    matrix = read(source, column=reading.column, values=reading.values)
     with about(source):
         posterior = bayesian_mds(matrix, transform, dims, bayes, checkpoint_at(checkpoint))
     if output or "-" not in (draws, intervals, trace):

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from phylomds.cli.outputs import refuse_clashes
 from phylomds.cli.values import INPUT, OUTPUT, Size
+from phylomds.cli.wording import with_flags
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import use_memory
 from phylomds.runtime.threads import use_threads
@@ -36,7 +37,7 @@ def refuse_unless(condition: object, flag: str, *names: str) -> None:
 
 def piped_input() -> str:
     """Standard input, unless that would mean waiting at a terminal."""
-    if sys.stdin.isatty():
+    if not sys.stdin or sys.stdin.isatty():
         raise click.UsageError("no input: name a file, or pipe one in.")
     return "-"
 
@@ -48,6 +49,19 @@ def _named_or_piped(ctx: click.Context, _: click.Parameter, source: str | None) 
 def source_argument(metavar: str) -> Decorator:
     return click.argument(
         "source", metavar=f"[{metavar}]", type=INPUT, required=False, callback=_named_or_piped
+    )
+
+
+def _several_or_piped(
+    ctx: click.Context, _: click.Parameter, files: tuple[str, ...]
+) -> tuple[str, ...]:
+    return files if files or ctx.resilient_parsing else (piped_input(),)
+
+
+def trees_argument(kind: click.ParamType[Any] = INPUT) -> Decorator:
+    """Any number of files of trees, or folders of them."""
+    return click.argument(
+        "files", metavar="[TREES]...", type=kind, nargs=-1, callback=_several_or_piped
     )
 
 
@@ -71,13 +85,9 @@ def subcommand(callback: Callback) -> click.Command:
     def with_runtime(
         threads: int | None, memory: float | None, quiet: bool, **options: Any
     ) -> None:
-        _refuse_shared_outputs(click.get_current_context())
+        refuse_clashes(click.get_current_context())
         with _messages_on_stderr(quiet), use_threads(threads), use_memory(memory):
-            try:
-                callback(**options)
-            except BrokenPipeError:
-                # The reader has all that it wants, as with `| head`.
-                return
+            callback(**options)
 
     # The example ends the help, unwrapped, so that it can be copied.
     text, _, example = (callback.__doc__ or "").partition("Example:")
@@ -99,17 +109,12 @@ def subcommand(callback: Callback) -> click.Command:
     return command
 
 
-def _refuse_shared_outputs(ctx: click.Context) -> None:
-    named = [ctx.params[p.name] for p in ctx.command.params if p.type is OUTPUT and p.name]
-    files = [os.path.abspath(name) for name in named if name and name != os.devnull]
-    if len(set(files)) < len(files):
-        raise click.UsageError("two outputs go to the same place; give each its own file.", ctx)
-
-
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         kind = "warning: " if record.levelno >= logging.WARNING else ""
-        return ("" if hasattr(record, "bare") else f"phylomds: {kind}") + record.getMessage()
+        return ("" if hasattr(record, "bare") else f"phylomds: {kind}") + with_flags(
+            record.getMessage()
+        )
 
 
 def _is_new(message: str, said: set[str]) -> bool:

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import output_option, piped_input, subcommand
+from phylomds.cli.common import output_option, piped_input, refuse_unless, subcommand
+from phylomds.cli.tree_options import about_all, read_sample
 from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
 
 _METRICS = (
@@ -20,7 +21,7 @@ _METRICS = (
     type=ListOf(one_of(*_METRICS)),
     help=f"Any of {', '.join(_METRICS)}.  [default: rf,nrf]",
 )
-@click.option("--all", "all_pairs", is_flag=True, help="Write the matrix of all pairs in one file.")
+@click.option("--all", "all_pairs", is_flag=True, help="Write the matrix of all pairs.")
 @click.option("--interior", is_flag=True, help="Leave the leaf edges out of the geodesic.")
 @click.option("--budget", type=POSITIVE, default=10.0, help="Work on each SPR, in about seconds.")
 @output_option
@@ -33,29 +34,30 @@ def command(
 
     Example: phylomds run examples/mammals.fasta | phylomds compare examples/mammals.nwk
     """
-    needed = 1 if all_pairs else 2
+    needed = max(1, len(files)) if all_pairs else 2
     if len(files) == needed - 1:
         files = (*files, piped_input())
     if len(files) != needed or files.count("-") > 1:
-        raise click.UsageError("give two files of trees, or one with --all.")
+        raise click.UsageError("give two files of trees, or any number with --all.")
     if all_pairs and metric and len(metric) > 1:
         raise click.UsageError("--all takes one metric.")
     if options["interior"] and "geodesic" not in (metric or []):
         raise click.UsageError("--interior is for --metric geodesic.")
+    refuse_unless("spr" in (metric or []), "--metric spr", "budget")
     if all_pairs:
-        _write_matrix(files[0], metric[0] if metric else "rf", output, options)
+        _write_matrix(files, metric[0] if metric else "rf", output, options)
     else:
         _write_rows(files, metric or ["rf", "nrf"], output, options)
 
 
-def _write_matrix(source: str, metric: str, output: str, options: dict[str, Any]) -> None:
+def _write_matrix(
+    files: tuple[str, ...], metric: str, output: str, options: dict[str, Any]
+) -> None:
     from phylomds.formats.matrix import write_matrix
-    from phylomds.formats.streams import about
-    from phylomds.formats.trees import read_trees
     from phylomds.treespace.compare import compare_all
 
-    with about(source):
-        write_matrix(output, compare_all(read_trees(source), metric, **options))
+    with about_all(files):
+        write_matrix(output, compare_all(read_sample(files)[0], metric, **options))
 
 
 def _write_rows(
@@ -73,7 +75,10 @@ def _write_rows(
             result = compare_trees(ones[one], others[other], metrics, **options)
             rows.append({"tree1": one + 1, "tree2": other + 1} | result)
             advance(1)
-    if inexact := sum(row.get("spr") != row.get("spr_min") for row in rows):
+    if inexact := sum(row.get("spr", 0) > row.get("spr_min", 0) for row in rows):
         log.warning(f"for {counted(inexact, 'pair')} the SPR distance is not exact: see spr_min")
-    lines = [rows[0], *([f"{value:.12g}" for value in row.values()] for row in rows)]
+    lines = [
+        rows[0],
+        *([f"{value:.12g}".replace("nan", "NA") for value in row.values()] for row in rows),
+    ]
     write(output, ("\t".join(line) + "\n" for line in lines))

@@ -3,13 +3,16 @@ from typing import Any
 import click
 
 from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.stage_options import distance_options
 from phylomds.cli.values import one_of
 from phylomds.errors import DataError
+from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
 @subcommand
 @source_argument("ALIGNMENT")
+@reading_options(*OF_SEQUENCES, "kind")
 @distance_options
 @click.option("--no-align", is_flag=True, help="Take gapless sequences of one length as aligned.")
 @click.option(
@@ -22,8 +25,7 @@ from phylomds.errors import DataError
 @output_option
 def command(
     source: str,
-    alphabet: str | None,
-    kind: Any,
+    reading: Reading,
     no_align: bool,
     layout: Any,
     output: str,
@@ -45,7 +47,7 @@ def command(
     from phylomds.formats.matrix import write_matrix
 
     of_tables = {name: options.pop(name) for name in ("scale", "zeros")}
-    with reading_input(source, alphabet, kind) as data:
+    with reading_input(source, reading) as data:
         if isinstance(data, DistanceMatrix):
             raise DataError("this is a distance matrix already")
         refuse_unless(isinstance(data, Traits), "a table of populations", *of_tables)

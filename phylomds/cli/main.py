@@ -2,16 +2,16 @@
 
 import gc
 import os
-import signal
-import sys
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from phylomds import __version__
+from phylomds.cli.wording import with_flags
 from phylomds.errors import DataError, MissingExtra, OptionError
 from phylomds.runtime.messages import suggestion
+from phylomds.runtime.signals import exit_on_signals
 
 GROUPS = {
     "Build trees": ("run", "batch", "refine", "sample", "nj", "upgma"),
@@ -79,7 +79,7 @@ def invoke(arguments: list[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"phylomds: error: {' '.join(message.splitlines())}", err=True)
+    click.echo(f"phylomds: error: {with_flags(' '.join(message.splitlines()))}", err=True)
     return status
 
 
@@ -88,8 +88,7 @@ def main() -> NoReturn:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
-    # A scheduler's SIGTERM then unwinds like an interrupt, which removes unfinished files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    exit_on_signals()
     try:
         status = invoke()
     except SystemExit as stop:

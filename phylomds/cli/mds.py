@@ -7,12 +7,15 @@ from phylomds.cli.common import (
     source_argument,
     subcommand,
 )
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import landmarks_option
 from phylomds.cli.stage_options import eigenvalues_option, mds_options, sequence_distance_options
+from phylomds.options.reading import OF_MATRICES, OF_SEQUENCES, Reading
 
 
 @subcommand
 @source_argument("MATRIX|ALIGNMENT")
+@reading_options(*OF_SEQUENCES, *OF_MATRICES)
 @mds_options
 @eigenvalues_option
 @sequence_distance_options
@@ -24,7 +27,7 @@ def command(
     transform: Any,
     dims: Any,
     eigenvalues: str | None,
-    alphabet: str | None,
+    reading: Reading,
     landmarks: int | None,
     seed: int,
     output: str,
@@ -46,13 +49,14 @@ def command(
     from phylomds.scaling.classical import classical_mds
     from phylomds.scaling.landmarks import LANDMARKS, landmark_mds
 
-    data = read_matrix_or_sequences(source, alphabet)
+    data = read_matrix_or_sequences(source, reading)
     refuse_unless(not isinstance(data, DistanceMatrix), "an alignment", "landmarks", *of_distances)
+    refuse_unless(not isinstance(data, DistanceMatrix), "landmarks", "seed")
     with about(source):
         if isinstance(data, DistanceMatrix):
             embedding = classical_mds(data, transform, dims, all_eigenvalues=bool(eigenvalues))
         else:
-            require_aligned(data, "scaling without `distance`")
+            require_aligned(data, "scaling sequences")
             ruler = ruler_for(data, **of_distances)
             if landmarks or len(data) > LARGE_ABOVE:
                 refuse_unless(False, "the whole matrix, not landmarks", "eigenvalues")

@@ -2,21 +2,23 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import output_option, seed_option, source_argument, subcommand
-from phylomds.cli.tree_options import burn_in_option, read_sample
+from phylomds.cli.common import output_option, seed_option, subcommand, trees_argument
+from phylomds.cli.tree_options import about_all, burn_in_option, read_sample
 from phylomds.cli.values import OUTPUT
 
 _PATH_TREES = 21
 
 
 @subcommand
-@source_argument("TREES")
+@trees_argument()
 @click.option("--path", type=OUTPUT, metavar="FILE", help="Write trees along the geodesic.")
 @click.option("--interior", is_flag=True, help="Leave the leaf edges out.")
 @burn_in_option
 @seed_option
 @output_option
-def command(source: str, path: str | None, burn_in: float, output: str, **options: Any) -> None:
+def command(
+    files: tuple[str, ...], path: str | None, burn_in: float, output: str, **options: Any
+) -> None:
     """Find the geodesic along which trees vary most.
 
     Writes each tree's score along it, and its distance from it, as CSV.
@@ -25,17 +27,17 @@ def command(source: str, path: str | None, burn_in: float, output: str, **option
     """
     import numpy as np
 
-    from phylomds.formats.streams import about, write
+    from phylomds.formats.streams import write
     from phylomds.formats.trees import write_trees
     from phylomds.runtime.messages import log
     from phylomds.treespace.pca import principal_geodesic
 
-    with about(source):
-        trees, skipped = read_sample(source, burn_in)
+    with about_all(files):
+        trees, numbers = read_sample(files, burn_in)
         line = principal_geodesic(trees, **options)
     if path:
         places = np.linspace(line.scores.min(), line.scores.max(), _PATH_TREES)
         write_trees(path, map(line.tree_at, places))
-    rows = enumerate(zip(line.scores, line.residuals), skipped + 1)
-    write(output, ["tree,score,residual\n", *(f"{n},{s:.10g},{r:.10g}\n" for n, (s, r) in rows)])
+    rows = zip(numbers, line.scores, line.residuals)
+    write(output, ["tree,score,residual\n", *(f"{n},{s:.10g},{r:.10g}\n" for n, s, r in rows)])
     log.info(f"share of variance explained {line.explained:.6g}")

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from phylomds.cli.common import output_option, piped_input, refuse_unless, subcommand
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.values import INPUT, one_of
 from phylomds.errors import DataError
+from phylomds.options.reading import OF_MATRICES, Reading
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,8 +37,11 @@ _FORMATS: dict[str, Any] = {".svg": "svg", ".pdf": "pdf", ".png": "png", ".txt":
     type=one_of(*_FORMATS.values()),
     help="[default: by the suffix of -o, or text]",
 )
+@reading_options(*OF_MATRICES)
 @output_option
-def command(files: tuple[str, ...], kind: Any, output: str, **options: Any) -> None:
+def command(
+    files: tuple[str, ...], kind: Any, reading: Reading, output: str, **options: Any
+) -> None:
     """Draw trees, coordinates, a matrix, eigenvalues or a trace.
 
     The content tells which. Two trees make a tanglegram. Without -o, a tree is drawn as text.
@@ -46,26 +51,28 @@ def command(files: tuple[str, ...], kind: Any, output: str, **options: Any) -> N
     from phylomds.formats.results import read_result
     from phylomds.formats.streams import about, write
     from phylomds.formats.trees import read_tree
-    from phylomds.plots.text import tree_as_text
+    from phylomds.plots.text import text_lines
 
     first, *others = files or [piped_input()]
     kind = kind or ("text" if output == "-" else _FORMATS.get(Path(output).suffix.lower()))
     if not kind:
         raise click.UsageError(f"end the name of -o in {', '.join(_FORMATS)}, or give --format.")
     refuse_unless(options["groups"], "--groups", "group_column")
-    refuse_unless(kind != "text", "a picture, such as -o tree.svg", *options)
+    refuse_unless(kind != "text", "a picture, such as -o tree.svg", *options, *OF_MATRICES)
     with about(first):
-        result = read_result(first)
+        result = read_result(first, reading)
         if others and not isinstance(result, list):
             raise click.UsageError("only trees can be drawn two at a time; see also --tree.")
         if isinstance(result, list) and len(result := [*result, *map(read_tree, others)]) > 2:
-            raise DataError(f"there are {len(result):,} trees; pick one or two, or use `consensus`")
+            raise DataError(
+                f"there are {len(result):,} trees; pick one or two, or use `phylomds consensus`"
+            )
         if kind != "text":
             from phylomds.plots.canvas import render
 
             write(output, [render(_figure(result, **options), kind)])
         elif isinstance(result, list) and len(result) == 1:
-            write(output, [tree_as_text(result[0], shutil.get_terminal_size().columns)])
+            write(output, text_lines(result[0], shutil.get_terminal_size().columns))
         else:
             raise click.UsageError("only one tree can be drawn as text; add -o picture.svg.")
 
@@ -86,6 +93,7 @@ def _figure(
 
     refuse_unless(isinstance(result, list) and len(result) == 1, "one tree", "layout")
     refuse_unless(isinstance(result, Points | DistanceMatrix), "coordinates or a matrix", "tree")
+    refuse_unless(isinstance(result, DistanceMatrix), "a matrix", *OF_MATRICES)
     refuse_unless(isinstance(result, list | Points | DistanceMatrix), "named taxa", "groups")
     overlay = read_tree(tree) if tree else None
     if isinstance(result, list):

@@ -7,8 +7,8 @@ from phylomds.cli.common import (
     refuse_unless,
     report_option,
     seed_option,
-    source_argument,
     subcommand,
+    trees_argument,
 )
 from phylomds.cli.model_options import (
     announce_likelihood,
@@ -17,14 +17,16 @@ from phylomds.cli.model_options import (
     search_options,
     take_model,
 )
-from phylomds.cli.stage_options import alphabet_option
-from phylomds.cli.values import INPUT, ListOf, Number, one_of
+from phylomds.cli.reading_options import reading_options
+from phylomds.cli.tree_options import about_all, for_each, read_sample
+from phylomds.cli.values import INPUT, TREE_INPUT, ListOf, Number, one_of
+from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
 @subcommand
-@source_argument("TREES")
+@trees_argument(TREE_INPUT)
 @click.option("--alignment", type=INPUT, required=True, metavar="FILE", help="The sequences.")
-@alphabet_option
+@reading_options(*OF_SEQUENCES)
 @model_options()
 @parameter_options
 @search_options
@@ -48,9 +50,9 @@ from phylomds.cli.values import INPUT, ListOf, Number, one_of
 @report_option
 @output_option
 def command(
-    source: str,
+    files: tuple[str, ...],
     alignment: str,
-    alphabet: str | None,
+    reading: Reading,
     thorough: bool,
     keep_topology: bool,
     score_only: bool,
@@ -70,15 +72,15 @@ def command(
     """
     from phylomds.alignment.diagnosis import require_aligned
     from phylomds.cli.report import Report
-    from phylomds.formats.sequences import read_sequences
+    from phylomds.formats.sequences import read_sequences_as
     from phylomds.formats.streams import about
-    from phylomds.formats.trees import read_tree, read_trees, write_trees
+    from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.refine import Effort, Refinement, refine
     from phylomds.likelihood.shrink import Penalty, shrink
 
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
-    if source == alignment == "-":
+    if alignment == "-" and "-" in files:
         raise click.UsageError("the trees and the alignment cannot both be standard input.")
     effort: Effort = "lengths" if keep_topology else "thorough" if thorough else "search"
     refinement = Refinement(take_model(options), "score" if score_only else effort, **options)
@@ -88,17 +90,16 @@ def command(
             penalty, strengths or (), read_tree(guide) if guide else None, guide_lengths
         )
     with Report(report) as record:
-        sequences, trees = read_sequences(alignment, alphabet), read_trees(source)
+        sequences, trees = read_sequences_as(alignment, reading), read_sample(files)[0]
         with about(alignment):
             require_aligned(sequences, "a likelihood")
         record.finished("read")
-        with about(source):
+        with about_all(files):
             if penalty:
-                results = [
-                    x for tree in trees for x in shrink(sequences, tree, penalty, refinement)
-                ]
+                shrunk = for_each(trees, lambda tree: shrink(sequences, tree, penalty, refinement))
+                results = [result for own in shrunk for result in own]
             else:
-                results = [refine(sequences, tree, refinement) for tree in trees]
+                results = for_each(trees, lambda tree: refine(sequences, tree, refinement))
         record.finished("refine")
         record.add_likelihoods(results)
         write_trees(output, [result.tree for result in results])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import click
 
 from phylomds import __version__
+from phylomds.cli.wording import with_flags
 from phylomds.formats.streams import display_name, write
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import thread_count
@@ -34,7 +35,7 @@ class Report(logging.Handler):
         self._last = time.perf_counter()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._warnings.append(record.getMessage())
+        self._warnings.append(with_flags(record.getMessage()))
 
     def finished(self, stage: str) -> None:
         """Charge a stage with the seconds since the last one."""

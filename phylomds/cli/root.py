@@ -1,25 +1,27 @@
 import click
 
-from phylomds.cli.common import output_option, source_argument, subcommand
-from phylomds.cli.tree_options import root_options, rooter
+from phylomds.cli.common import output_option, subcommand, trees_argument
+from phylomds.cli.tree_options import about_all, for_each, read_sample, root_options, rooter
+from phylomds.cli.values import TREE_INPUT
 
 
 @subcommand
-@source_argument("TREES")
+@trees_argument(TREE_INPUT)
 @root_options
 @output_option
-def command(source: str, midpoint: bool, outgroup: str | None, output: str) -> None:
+def command(files: tuple[str, ...], midpoint: bool, outgroup: str | None, output: str) -> None:
     """Root trees at their midpoint, or on an outgroup.
 
     Supports stay on their splits.
 
     Example: phylomds root examples/mammals.nwk --outgroup mouse,rat
     """
-    from phylomds.formats.streams import about
-    from phylomds.formats.trees import read_trees, write_trees
+    from phylomds.formats.trees import write_trees
 
     if not (midpoint or outgroup):
         raise click.UsageError("give either --midpoint or --outgroup.")
-    with about(source):
-        rooted = [rooter(midpoint, outgroup, tree.names)(tree) for tree in read_trees(source)]
+    with about_all(files):
+        trees, _ = read_sample(files)
+        names = list({name for tree in trees for name in tree.names})
+        rooted = for_each(trees, rooter(midpoint, outgroup, names))
     write_trees(output, rooted)

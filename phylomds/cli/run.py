@@ -13,16 +13,19 @@ from phylomds.cli.common import (
     subcommand,
 )
 from phylomds.cli.model_options import announce_likelihood
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.run_options import run_options, take_settings
 from phylomds.cli.sampler_options import checkpoint_at, checkpoint_option
 from phylomds.cli.stage_options import eigenvalues_option, points_option
 from phylomds.cli.tree_options import rooter
 from phylomds.cli.values import OUTPUT
+from phylomds.options.reading import Reading
 
 
 @subcommand
 @cluster_options
 @source_argument("INPUT")
+@reading_options()
 @run_options
 @checkpoint_option
 @eigenvalues_option
@@ -41,8 +44,7 @@ from phylomds.cli.values import OUTPUT
 @output_option
 def command(
     source: str,
-    alphabet: str | None,
-    kind: Any,
+    reading: Reading,
     reference: str | None,
     eigenvalues: str | None,
     points: str | None,
@@ -92,7 +94,7 @@ def command(
             all_eigenvalues=bool(eigenvalues),
             checkpoint=checkpoint_at(checkpoint),
         )
-        with reading_input(source, alphabet, kind) as data:
+        with reading_input(source, reading) as data:
             record.finished("read")
             record.facts["taxa"] = len(data)
             rooted = rooter(midpoint, outgroup, data.names)

@@ -11,6 +11,7 @@ from phylomds.cli.common import (
     subcommand,
 )
 from phylomds.cli.model_options import model_options, parameter_options, take_model
+from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import (
     checkpoint_at,
     checkpoint_option,
@@ -18,15 +19,16 @@ from phylomds.cli.sampler_options import (
     take_schedule,
     trace_option,
 )
-from phylomds.cli.stage_options import alphabet_option, start_option
+from phylomds.cli.stage_options import start_option
 from phylomds.cli.values import POSITIVE
+from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
 @subcommand
 @cluster_options
 @source_argument("ALIGNMENT")
 @count_option("--trees", 1, 1000, "Trees to write.")
-@alphabet_option
+@reading_options(*OF_SEQUENCES)
 @model_options()
 @parameter_options
 @click.option("--prior-mean", type=POSITIVE, default=0.1, help="Of a branch's exponential prior.")
@@ -39,7 +41,7 @@ from phylomds.cli.values import POSITIVE
 @output_option
 def command(
     source: str,
-    alphabet: str | None,
+    reading: Reading,
     start: str | None,
     checkpoint: str | None,
     seed: int,
@@ -55,14 +57,14 @@ def command(
     """
     from phylomds.alignment.diagnosis import require_aligned
     from phylomds.formats.posterior import write_trace
-    from phylomds.formats.sequences import read_sequences
+    from phylomds.formats.sequences import read_sequences_as
     from phylomds.formats.streams import about
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.posterior.solve import Sampling, sample_trees
     from phylomds.pipeline.run import start_tree
 
     sampling = Sampling(take_model(options), schedule=take_schedule(options, seed), **options)
-    alignment = read_sequences(source, alphabet)
+    alignment = read_sequences_as(source, reading)
     with about(source):
         require_aligned(alignment, "a likelihood")
         tree = read_tree(start) if start else start_tree(alignment, seed)

@@ -4,7 +4,7 @@ import click
 
 from phylomds.cli.common import output_option, refuse_unless, seed_option, subcommand
 from phylomds.cli.model_options import PARAMETERS, parameter_options
-from phylomds.cli.values import INPUT, OUTPUT, Number, one_of
+from phylomds.cli.values import OUTPUT, TREE_INPUT, Number, one_of
 
 _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 
@@ -19,7 +19,9 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 )
 @click.option("--depth", type=Number(0), default=0.2, help="Mean root-to-leaf changes per site.")
 @click.option("--clock/--no-clock", default=False, help="One rate, or a lognormal rate per edge.")
-@click.option("--tree", type=INPUT, metavar="FILE", help="Use this tree instead of a random one.")
+@click.option(
+    "--tree", type=TREE_INPUT, metavar="FILE", help="Use this tree instead of a random one."
+)
 @click.option(
     "--data",
     "kind",
@@ -64,6 +66,7 @@ def command(
     refuse_unless(
         kind == "sequences", "--data sequences", "model", "indel_rate", "indel_length", *PARAMETERS
     )
+    refuse_unless(options["indel_rate"], "--indel-rate", "indel_length")
     model = substitution_model(
         options.pop("model").removesuffix("85"),
         **{name: options.pop(name) for name in ("kappa", "frequencies", "exchanges")},

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from phylomds.cli.outputs import identity
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.sequences import Sequences
 from phylomds.data.tree import Tree
@@ -46,7 +47,7 @@ class StageFiles:
 
     def _kept(self, name: str) -> str | None:
         """Where `--keep` wants a file, unless that is the input itself."""
-        if not self.keep or (self.keep / name).resolve() == Path(self.source).resolve():
+        if not self.keep or identity(self.keep / name) == identity(self.source):
             return None
         self.keep.mkdir(parents=True, exist_ok=True)
         return str(self.keep / name)

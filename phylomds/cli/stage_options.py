@@ -3,16 +3,15 @@
 import click
 
 from phylomds.cli.common import Decorator, seed_option, together
-from phylomds.cli.values import INPUT, OUTPUT, POSITIVE, Number, WordOr, one_of
-
-alphabet_option = click.option(
-    "--alphabet", type=one_of("dna", "protein"), help="Kind of sequence.  [default: recognised]"
-)
+from phylomds.cli.values import INPUT, OUTPUT, POSITIVE, TREE_INPUT, Number, WordOr, one_of
 
 SCORING = ("match", "mismatch", "matrix", "gap_open", "gap_extend", "end_gaps")
 align_options = together(
     click.option(
-        "--reference", metavar="NAME|FILE", help="Align each sequence to this one, not all pairs."
+        "--reference",
+        type=INPUT,
+        metavar="NAME|FILE",
+        help="Align each sequence to this one, not all pairs.",
     ),
     click.option("--match", type=POSITIVE, help="Score of equal residues.  [default for DNA: 5]"),
     click.option("--mismatch", type=Number(), help="Cost of unequal ones.  [default for DNA: 4]"),
@@ -47,13 +46,9 @@ sequence_distance_options = together(
         default="pairwise",
         help="Skip an unknown site for that pair, or for all.",
     ),
-    alphabet_option,
 )
 distance_options = together(
     sequence_distance_options,
-    click.option(
-        "--data", "kind", type=one_of("frequencies", "traits"), help="What a table's columns hold."
-    ),
     click.option("--scale/--no-scale", default=True, help="Whether to standardise each trait."),
     click.option(
         "--zeros",
@@ -86,7 +81,9 @@ eigenvalues_option = click.option(
     "--eigenvalues", type=OUTPUT, metavar="FILE", help="Write all eigenvalues (TSV)."
 )
 
-start_option = click.option("--start", type=INPUT, metavar="TREE", help="Start from this tree.")
+start_option = click.option(
+    "--start", type=TREE_INPUT, metavar="TREE", help="Start from this tree."
+)
 
 SEARCH = ("objective", "exact", "time_limit", "seed")
 steiner_options = together(

@@ -1,16 +1,27 @@
 """The options of commands that read a sample of trees, or root one."""
 
+import os
+import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from phylomds.cli.common import together
 from phylomds.cli.values import Number
 from phylomds.errors import DataError
+from phylomds.runtime.messages import log, some
 
 if TYPE_CHECKING:
     from phylomds.data.tree import Tree
+
+
+Result = TypeVar("Result")
+
+_TREE_FILE = re.compile(
+    r"[^.].*\.(nwk|newick|tre|trees?|treefile|t|bestTree)(\.(gz|bz2|xz|zst))?$", re.I
+)
 
 
 def _count_or_share(ctx: click.Context, param: click.Parameter, text: str) -> float:
@@ -26,7 +37,7 @@ burn_in_option = click.option(
     default="0",
     metavar="N|SHARE",
     callback=_count_or_share,
-    help="Skip the first trees: 500, 0.25 or 25%.",
+    help="Skip the first trees of each run: 500, 0.25 or 25%.",
 )
 
 root_options = together(
@@ -35,20 +46,59 @@ root_options = together(
 )
 
 
-def read_sample(source: str, burn_in: float) -> "tuple[list[Tree], int]":
-    """The trees after the burn-in, and how many it took."""
-    from phylomds.formats.trees import read_trees
+def tree_files(files: Sequence[str]) -> list[str]:
+    """The files, with each folder standing for its files of trees."""
+    paths = []
+    for file in files:
+        if not os.path.isdir(file):
+            paths.append(file)
+        elif names := sorted(filter(_TREE_FILE.match, os.listdir(file))):
+            paths += [os.path.join(file, name) for name in names]
+        else:
+            raise DataError(f"{file} holds no file that ends in .nwk, .tre, .treefile or the like")
+    return paths
 
-    trees = read_trees(source)
-    skipped = int(burn_in if burn_in >= 1 else burn_in * len(trees) + 1e-9)
-    if skipped >= len(trees):
-        raise DataError(f"a burn-in of {skipped:,} leaves none of the {len(trees):,} trees")
-    return trees[skipped:], skipped
+
+def about_all(files: Sequence[str]) -> AbstractContextManager[None]:
+    """`about` for work on the trees of several files."""
+    from phylomds.formats.streams import about
+
+    return about(files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1:,} more")
+
+
+def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], list[int]]":
+    """The trees after each run's burn-in, and their numbers among all."""
+    from phylomds.formats.streams import about
+    from phylomds.formats.trees import read_runs
+
+    trees, numbers, total = list["Tree"](), list[int](), 0
+    for file in tree_files(files):
+        for run in read_runs(file):
+            skipped = int(burn_in if burn_in >= 1 else burn_in * len(run) + 1e-9)
+            if skipped >= len(run):
+                with about(file):
+                    raise DataError(
+                        f"a burn-in of {skipped:,} leaves none of the {len(run):,} trees"
+                    )
+            trees += run[skipped:]
+            numbers += range(total + skipped + 1, (total := total + len(run)) + 1)
+    return trees, numbers
+
+
+def for_each(trees: "Sequence[Tree]", work: "Callable[[Tree], Result]") -> list[Result]:
+    """An error about one tree of many gives its number."""
+    results = []
+    for number, tree in enumerate(trees, 1):
+        try:
+            results.append(work(tree))
+        except DataError as error:
+            raise DataError(f"tree {number}: {error}") if len(trees) > 1 else error from None
+    return results
 
 
 def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> "Callable[[Tree], Tree]":
     """What roots a tree as asked, if at all. The names are checked now, before any long work."""
-    from phylomds.data.names import find_all_names
+    from phylomds.data.names import find_all_names, find_names
     from phylomds.treespace.rooting import root_at_midpoint, root_on_outgroup
 
     if midpoint and outgroup:
@@ -57,5 +107,17 @@ def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> "Calla
         return root_at_midpoint if midpoint else lambda tree: tree
     parts = [outgroup] if outgroup in names else [part.strip() for part in outgroup.split(",")]
     group = list(dict.fromkeys(filter(None, parts)))
-    find_all_names(group, names, "the input")
-    return lambda tree: root_on_outgroup(tree, group)
+
+    def present(names: Sequence[str]) -> list[str]:
+        found = [name for name, place in zip(group, find_names(group, names)) if place >= 0]
+        if not found:
+            find_all_names(group, names, "the input")
+        return found
+
+    def root(tree: "Tree") -> "Tree":
+        if absent := sorted({*group} - {*(found := present(tree.names))}):
+            log.warning(f"rooted on the rest of the outgroup, where a tree lacks {some(absent)}")
+        return root_on_outgroup(tree, found)
+
+    present(names)
+    return root

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ class _OutputPath(click.Path):
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         path = Path(value)
+        with suppress(FileNotFoundError):
+            path.stat()  # which fails on a loop of links
         if value != "-" and not path.exists() and not os.access(path.parent, os.W_OK):
             raise OSError(0, "its folder does not exist, or cannot be written", value)
         return super().convert(value, param, ctx)
@@ -98,6 +101,8 @@ class _Choice(click.Choice[str]):
 
 
 INPUT = click.Path(readable=False, allow_dash=True)
+#: Trees that the command's own tree may replace.
+TREE_INPUT = click.Path(readable=False, allow_dash=True)
 OUTPUT = _OutputPath()
 POSITIVE = Number(0, min_open=True)
 

@@ -8,13 +8,11 @@ from numpy.typing import ArrayLike
 
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.names import Names, checked_names
+from phylomds.data.precision import LARGEST_VALUE
 from phylomds.errors import DataError
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_each, parallel_map
-
-#: Distances and coordinates beyond this, or all below its inverse, would overflow when squared.
-LARGEST_VALUE = 1e60
 
 # The halves of a matrix may differ by this share of its largest value, as rounding makes them.
 _ROUNDING = 1e-5

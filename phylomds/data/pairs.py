@@ -1,6 +1,6 @@
 """Pairwise alignments, which stream from stage to stage because there are too many to hold."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from phylomds.data.arrays import Bytes, Floats, Ints
@@ -25,10 +25,10 @@ class Alignments:
 
 @dataclass(frozen=True)
 class AlignedPairs:
-    """Ungapped sequences, and every pair of them in order. `batches` can be read only once."""
+    """Ungapped sequences, and every pair of them in order. `batches` aligns them anew each time."""
 
     sequences: Sequences
-    batches: Iterator[Alignments]
+    batches: Callable[[], Iterator[Alignments]]
 
     @property
     def names(self) -> Names:

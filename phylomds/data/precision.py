@@ -12,6 +12,9 @@ import numpy as np
 
 from phylomds.data.arrays import Floats
 
+#: Distances and lengths beyond this, or all below its inverse, would overflow when squared.
+LARGEST_VALUE = 1e60
+
 # Significant digits of the largest value.
 DISTANCE_DIGITS = 10
 SEARCH_DIGITS = 12

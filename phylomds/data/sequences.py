@@ -1,62 +1,20 @@
 """Named DNA or protein sequences, aligned or not."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import compress
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA, GAP, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.names import Names, checked_names
 from phylomds.data.packed_rows import PackedRows
+from phylomds.data.records import tidied_records
 from phylomds.errors import DataError
 from phylomds.runtime.messages import log, some
-
-GAP = b"-"
-_BLANK = ord(" ")
-# Aligned DNA that is this long is kept packed.
-_GENOME = 200_000
-
-
-@dataclass(frozen=True)
-class Alphabet:
-    """The symbols of one kind of sequence."""
-
-    name: str
-    states: bytes
-    ambiguous: bytes
-
-    def __reduce__(self) -> str:
-        """Unpickle as the module's own object, so that `is DNA` holds in another process."""
-        return self.name.upper()
-
-    @cached_property
-    def codes(self) -> bytes:
-        """A `bytes.translate` table from symbol to state; all else becomes len(states)."""
-        unknown = len(self.states)
-        return bytes(self.states.find(symbol) % (unknown + 1) for symbol in range(256))
-
-    @cached_property
-    def tidy(self) -> bytes:
-        """A `bytes.translate` table to our own symbols. White space becomes a blank, strays 0."""
-        table = bytes.maketrans(b".~\t\r\v\f", b"--    ").upper()
-        table = table.replace(b"U", b"T") if self is DNA else table
-        return bytes(symbol if symbol in self.symbols + b" " else 0 for symbol in table)
-
-    def encode(self, letters: bytes | Bytes) -> Bytes:
-        """Letters as a read-only array of states."""
-        return np.frombuffer(bytes(letters).translate(self.codes), dtype=np.uint8)
-
-    @cached_property
-    def symbols(self) -> bytes:
-        return self.states + self.ambiguous + b"-?*"
-
-
-DNA = Alphabet("dna", b"ACGT", b"RYSWKMBDHVNX")
-PROTEIN = Alphabet("protein", b"ARNDCQEGHILKMFPSTWYV", b"BZJXUO")
-_ALPHABETS = {alphabet.name: alphabet for alphabet in (DNA, PROTEIN)}
 
 
 @dataclass(frozen=True)
@@ -72,28 +30,14 @@ class Sequences:
         cls, records: Iterable[tuple[str, str | bytes]], kind: str | None = None
     ) -> "Sequences":
         """Check and tidy (name, sequence) pairs. `kind` is "dna", "protein" or recognised."""
-        names: list[str] = []
+        return cls.from_rows(*tidied_records(records, kind, "gaps"))
 
-        def raw_rows() -> Iterator[bytes]:
-            for name, text in records:
-                if not text.isascii():
-                    raise DataError(f'record "{name}" holds a symbol that is not ASCII; remove it')
-                names.append(name)
-                yield text.encode() if isinstance(text, str) else text
-
-        # A genome alone shows its alphabet, so the rest can be packed as they are read.
-        raws = raw_rows()
-        seen = list(islice(raws, 1))
-        is_genome = bool(seen) and len(seen[0]) >= _GENOME
-        seen += () if is_genome else raws
-        alphabet = _ALPHABETS[kind] if kind else _recognise(seen)
-        seen.reverse()
-        unread = chain((seen.pop() for _ in range(len(seen))), raws)
-        tidied = (_tidied(raw, names[index], alphabet) for index, raw in enumerate(unread))
-        rows = _packed(tidied) if is_genome and alphabet is DNA else list(tidied)
-        if alphabet is PROTEIN and len(set(map(len, rows))) > 1:
-            # Only some records may spell out their stop.
-            rows = [row.removesuffix(b"*") or row for row in rows]
+    @classmethod
+    def from_rows(cls, names: list[str], rows: Sequence[bytes], alphabet: Alphabet) -> "Sequences":
+        """The same for rows that are tidy already."""
+        if not all(lengths := [1] if isinstance(rows, PackedRows) else [*map(len, rows)]):
+            _warn_empty([name for name, length in zip(names, lengths) if not length], len(names))
+            names, rows = [*compress(names, lengths)], [*filter(None, rows)]
         if len(set(names)) < len(names):
             names, rows = _without_repeats(names, rows)
         stored = rows if isinstance(rows, PackedRows) else tuple(rows)
@@ -123,11 +67,24 @@ class Sequences:
 
     def ungapped(self) -> "Sequences":
         """The residues alone, without gaps or stops."""
-        rows = tuple(row.translate(None, b"-*") for row in self.rows)
-        if not all(rows):
-            blank = self.names[rows.index(b"")]
-            raise DataError(f'record "{blank}" has only gaps; remove it')
-        return replace(self, rows=rows)
+        kept = self.without_empty()
+        return replace(kept, rows=tuple(row.translate(None, b"-*") for row in kept.rows))
+
+    def without_empty(self) -> "Sequences":
+        """The records of which anything is known, with a warning about the others."""
+        if isinstance(self.rows, PackedRows):
+            has_data = [planes[0].any() for planes in self.rows.planes]
+        else:
+            has_data = [bool(row.lstrip(self.alphabet.ambiguous + b"-?*")) for row in self.rows]
+        if all(has_data):
+            return self
+        _warn_empty([name for name, own in zip(self.names, has_data) if not own], len(self))
+        return self.of_taxa([*compress(range(len(self)), has_data)])
+
+    def of_taxa(self, rows: Iterable[int]) -> "Sequences":
+        """These records, in this order."""
+        chosen = [(self.names[row], self.rows[row]) for row in rows]
+        return replace(self, names=tuple(n for n, _ in chosen), rows=tuple(r for _, r in chosen))
 
     def site_count(self) -> int:
         """The width of the alignment, or an error if this is not one."""
@@ -156,30 +113,10 @@ class Sequences:
         return self.alphabet.encode(b"".join(chosen)).reshape(len(chosen), -1)
 
 
-def _tidied(raw: bytes, name: str, alphabet: Alphabet) -> bytes:
-    row = raw.replace(b"\n", b"").translate(alphabet.tidy)
-    if _BLANK in row:
-        row = row.replace(b" ", b"")
-    if not row:
-        raise DataError(f'record "{name}" has no sequence; remove it')
-    if 0 in row:
-        stray = chr(b"".join(raw.split())[row.index(0)])
-        raise DataError(
-            f'record "{name}" has {stray!r} at position {row.index(0) + 1},'
-            f" which is no {alphabet.name} symbol; correct it, or write ? for unknown"
-        )
-    return row
-
-
-def _packed(rows: Iterator[bytes]) -> Sequence[bytes]:
-    """Packed, unless they turn out to differ in length."""
-    first = next(rows)
-    packed = PackedRows(len(first))
-    for row in chain([first], rows):
-        if len(row) != packed.sites:
-            return [*packed, row, *rows]
-        packed.append(row)
-    return packed
+def _warn_empty(names: list[str], total: int) -> None:
+    if len(names) == total:
+        raise DataError(f"nothing but gaps and unknown sites in {some(names)}")
+    log.warning(f"left out, as nothing is known of their sequences: {some(names)}")
 
 
 def _without_repeats(names: list[str], rows: Sequence[bytes]) -> tuple[list[str], Sequence[bytes]]:
@@ -191,17 +128,3 @@ def _without_repeats(names: list[str], rows: Sequence[bytes]) -> tuple[list[str]
     repeated = [name for (name, _), count in counts.items() if count > 1]
     log.warning(f"kept one copy of each repeated record: {some(repeated)}")
     return distinct, [row for _, row in counts]
-
-
-def _recognise(rows: Sequence[bytes]) -> Alphabet:
-    """Protein if letters that DNA cannot hold are more than a slip, or bases are too few."""
-    sample = b"".join(
-        row.upper().translate(None, b"-.~?*NX \t\r\n")[:2000]
-        for row in rows[:: 1 + len(rows) // 200]
-    )
-    others = sample.translate(None, b"ACGTU")
-    protein_only = len(others) - len(others.translate(None, b"EFIJLOPQZ"))
-    is_protein = protein_only > 0.05 * len(sample) or (
-        protein_only > 0 and len(others) > 0.5 * len(sample)
-    )
-    return PROTEIN if is_protein else DNA

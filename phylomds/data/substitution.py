@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA, PROTEIN, Alphabet
 from phylomds.data.arrays import Floats
-from phylomds.data.sequences import DNA, PROTEIN, Alphabet
 from phylomds.errors import OptionError
 
 PROTEIN_MODELS = ("lg", "wag", "jtt")

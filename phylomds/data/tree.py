@@ -27,7 +27,7 @@ from phylomds.data.names import Names, name_order
 class Tree:
     """`lengths` and `labels` belong to the edge above each node. An unknown length is NaN.
 
-    `weight` is the tree's share of a sample, as a NEXUS file may give it.
+    `weight` is the tree's share of a sample, and `title` its name, as a file may give them.
     """
 
     names: Names
@@ -35,6 +35,7 @@ class Tree:
     lengths: Floats
     labels: tuple[str, ...] | None = None
     weight: float = 1.0
+    title: str = ""
 
     @classmethod
     def from_edges(
@@ -66,6 +67,11 @@ class Tree:
     @property
     def root(self) -> int:
         return len(self.parents) - 1
+
+    @property
+    def is_rooted(self) -> bool:
+        """Whether the root has two children, and not three or more."""
+        return len(self) > 2 and self.child_counts[-1] == 2
 
     @property
     def has_lengths(self) -> bool:

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.pairs import Alignments
-from phylomds.data.sequences import DNA, Alphabet
 from phylomds.distances.by_class import distances_by_class
 from phylomds.distances.likeliest import Slopes, likeliest
 from phylomds.distances.packed import Packed, Planes, count_pairs

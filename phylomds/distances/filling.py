@@ -98,7 +98,7 @@ class Filling:
                 advance(rows.stop**2 - rows.start**2)
 
     def pairs(self, pairs: AlignedPairs) -> None:
-        for batch in pairs.batches:
+        for batch in pairs.batches():
             rows = slice(batch.others[0], batch.others[-1] + 1)
             counts = TableCounts(batch, pairs.sequences.alphabet)
             self._block(counts, rows, slice(batch.first, batch.first + 1))

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from phylomds.alignment.pairs import in_columns_of
+from phylomds.data.alphabets import DNA
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import name_order
 from phylomds.data.pairs import AlignedPairs
-from phylomds.data.sequences import DNA, Sequences
+from phylomds.data.sequences import Sequences
 from phylomds.joining.neighbour import neighbour_joining
 from phylomds.likelihood.model import Model
 from phylomds.likelihood.refine import Refinement, refine

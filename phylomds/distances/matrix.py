@@ -47,6 +47,7 @@ def ruler_for(
     """The same distances, measured only when they are asked for."""
     if gaps not in ("pairwise", "complete"):
         raise OptionError("gaps must be pairwise or complete")
+    alignment = alignment.without_empty()
     packed = Packed.of(alignment, complete=gaps == "complete")
     composition = packed.composition()
     formula = Formula.of(alignment, composition, model, _shape(gamma, model, alignment))

@@ -9,8 +9,8 @@ from itertools import combinations
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA, PROTEIN, Alphabet
 from phylomds.data.arrays import Floats
-from phylomds.data.sequences import DNA, PROTEIN, Alphabet
 from phylomds.data.substitution import PROTEIN_MODELS, substitution_model
 from phylomds.distances.counts import Counts
 from phylomds.distances.likeliest import tabulate_slopes

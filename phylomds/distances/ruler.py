@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import Names
-from phylomds.data.sequences import DNA
 from phylomds.distances.counts import PackedCounts
 from phylomds.distances.filling import Filling, Formula
 from phylomds.distances.packed import Packed

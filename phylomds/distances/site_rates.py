@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import name_order
-from phylomds.data.sequences import DNA
 from phylomds.data.substitution import SubstitutionModel, substitution_model
 from phylomds.data.tree import Tree
 from phylomds.distances.likeliest import weighted_dna_slopes, weighted_protein_slopes

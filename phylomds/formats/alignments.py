@@ -16,6 +16,12 @@ _CONSERVATION = re.compile(r"[ \t][\s*:.]*$")
 _STRICT_WIDTH = 10
 
 
+def ends_in_number(line: str) -> bool:
+    """Whether a line is a row of numbers, and not a name alone that ends in one."""
+    words = line[-200:].split()
+    return len(words) > 1 and words[-1][-1].isdigit()
+
+
 def _lines_after(opening: re.Pattern[str], text: Text) -> tuple[int, list[str]]:
     """The number of the line that opens the format, and the lines from there on."""
     lines = text.whole().split("\n")

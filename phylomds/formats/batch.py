@@ -16,6 +16,7 @@ from typing import Any
 
 from phylomds import __version__
 from phylomds.data.tree import Tree
+from phylomds.errors import DataError
 from phylomds.formats.newick import format_newick
 from phylomds.formats.streams import Location, reading, write
 from phylomds.formats.table import guarded
@@ -79,37 +80,51 @@ class Folder:
         counts = Counter(stem.casefold() for stem in stems.values())
         jobs = []
         for source, file in sources.items():
-            job = Job(file, source, f"{stems[source]}.nwk")
-            if counts[stems[source].casefold()] > 1 or self._is_taken(job):
-                job = replace(job, name=f"{stems[source]}-{_hash(self._origin(job))[:10]}.nwk")
-            jobs.append(job)
+            plain = Job(file, source, f"{stems[source]}.nwk")
+            hashed = replace(plain, name=f"{stems[source]}-{_hash(self._origin(plain))[:10]}.nwk")
+            is_free = (
+                counts[stems[source].casefold()] == 1 and not (self.path / plain.name).exists()
+            )
+            # An input keeps the name that it has, or its gene would be there twice.
+            keeps_plain = self._is_own(plain) or (is_free and not self._is_own(hashed))
+            jobs.append(plain if keeps_plain else hashed)
         return jobs
 
     def _origin(self, job: Job) -> str:
         """Relative to the folder, so that the two may move together."""
         return os.path.relpath(job.source, self.path)
 
-    def _is_taken(self, job: Job) -> bool:
-        return (self.path / job.name).exists() and self._record(job).get("origin") != self._origin(
-            job
-        )
+    def _is_own(self, job: Job) -> bool:
+        return self._record(job).get("origin") == self._origin(job)
 
     def _record(self, job: Job) -> dict[str, Any]:
         with suppress(OSError, ValueError):
-            return json.loads((self.path / _RECORDS / job.name).read_bytes())
+            record = json.loads((self.path / _RECORDS / job.name).read_bytes())
+            return record if isinstance(record, dict) else {}
         return {}
 
     def digest(self, job: Job) -> str:
         return _hash(self.recipe + _file_hash(job.source))
 
     def finished(self, job: Job, digest: str) -> Outcome | None:
-        record = self._record(job)
-        with suppress(OSError):
-            if record.get("input") == digest and record["output"] == _file_hash(
-                self.path / job.name
-            ):
-                return replace(Outcome(**record["outcome"]), file=job.file, status="skipped")
+        """The outcome of a job that needs no work. An edited tree is left alone."""
+        record, tree = self._record(job), self.path / job.name
+        if not tree.exists():
+            return None
+        is_edited = record.get("output") != _file_hash(tree)
+        with suppress(KeyError, TypeError):
+            if record["input"] == digest:
+                outcome = replace(Outcome(**record["outcome"]), file=job.file, status="skipped")
+                return replace(outcome, message=f"{job.name} was edited") if is_edited else outcome
+        if is_edited:
+            raise DataError(
+                f"{job.name} was edited, and is out of date; move it away, and run again"
+            )
         return None
+
+    def discard(self, job: Job) -> None:
+        """Remove a tree that is out of date."""
+        (self.path / job.name).unlink(missing_ok=True)
 
     def save(self, job: Job, digest: str, tree: Tree, outcome: Outcome) -> Outcome:
         text, outcome = format_newick(tree), replace(outcome, tree=job.name)
@@ -117,6 +132,16 @@ class Folder:
         write(self.path / _RECORDS / job.name, [json.dumps(record | {"outcome": asdict(outcome)})])
         write(self.path / job.name, [text])
         return outcome
+
+
+def require_own_summary(target: Path) -> None:
+    """Refuse to replace a file that no batch wrote."""
+    header = "\t".join(field.name for field in fields(Outcome)).encode() + b"\n"
+    with suppress(FileNotFoundError), open(target, "rb") as stream:
+        if stream.read(len(header)) != header:
+            raise DataError(
+                f"{target} is not the summary of a batch; move it, or use another folder"
+            )
 
 
 def write_summary(target: Location, outcomes: Sequence[Outcome]) -> None:

@@ -23,6 +23,8 @@ class CheckpointFile:
         self._due = 0.0
 
     def load(self, job: str) -> Progress | None:
+        if os.path.exists(self._path) and not os.path.isfile(self._path):
+            raise DataError(f"{self._path} is not a file, so it cannot hold a checkpoint")
         if not os.path.exists(self._path) or not os.path.getsize(self._path):
             return None
         with about(self._path):
@@ -30,7 +32,11 @@ class CheckpointFile:
                 with np.load(self._path) as archive:
                     stored = dict(archive)
                 version, saved_job = stored["version"], stored["job"]
-            except (ValueError, TypeError, KeyError, BadZipFile) as error:
+            except (BadZipFile, EOFError) as error:
+                raise DataError(
+                    "this checkpoint is truncated or damaged; restore it, or remove it"
+                ) from error
+            except (ValueError, TypeError, KeyError) as error:
                 raise DataError("this is not a checkpoint; name another file") from error
             if version > _VERSION:
                 raise DataError("this checkpoint is from a later version of phylomds; use that")

@@ -26,6 +26,8 @@ def labelled_rows(table: Table) -> tuple[list[str] | None, list[str], Floats, li
     name_columns = _name_columns(table, headings, len(draw_columns))
     blocks = list(table.blocks(draw_columns + name_columns))
     values = np.vstack([block.values for block in blocks])
+    if not len(values):
+        raise DataError("there is no row of numbers; is this the right kind of file?")
     axes = _axis_columns(table, headings, values, draw_columns + name_columns)
 
     def labels(which: int) -> list[str]:

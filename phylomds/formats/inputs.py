@@ -9,48 +9,49 @@ from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.traits import Traits
 from phylomds.errors import DataError
-from phylomds.formats.matrix import parse_matrix
-from phylomds.formats.matrix_table import looks_like_matrix
+from phylomds.formats.matrix import holds_matrix, parse_matrix
 from phylomds.formats.pairs import holds_pairs, parse_pairs
-from phylomds.formats.phylip_matrix import is_phylip_matrix
 from phylomds.formats.sequences import parse_sequences, read_sequences, sequence_format
 from phylomds.formats.streams import Location, Text, reading
 from phylomds.formats.table import Table
-from phylomds.formats.traits import Kind, is_contml, parse_contml, table_traits
+from phylomds.formats.traits import is_contml, parse_contml, table_traits
+from phylomds.options.reading import OF_MATRICES, OF_SEQUENCES, Reading
 
 Input = Sequences | AlignedPairs | DistanceMatrix | Traits
 
 
 @contextmanager
-def reading_input(
-    source: Location, alphabet: str | None = None, kind: Kind | None = None
-) -> Iterator[Input]:
+def reading_input(source: Location, how: Reading) -> Iterator[Input]:
     """The file stays open inside the block, because pairs are read as they are used."""
     with reading(source) as text:
-        yield _parse(text, alphabet, kind)
+        yield _parse(text, how)
 
 
-def _parse(text: Text, alphabet: str | None, kind: Kind | None) -> Input:
+def _parse(text: Text, how: Reading) -> Input:
     if sequence_format(text):
-        if kind:
-            raise DataError(f"these are sequences, not {kind}; leave out --data")
-        return (parse_pairs if holds_pairs(text) else parse_sequences)(text, alphabet)
-    if is_contml(text, kind):
-        return parse_contml(text, kind)
-    if not kind and (is_phylip_matrix(text) or looks_like_matrix(Table(text))):
-        return parse_matrix(text)
-    return table_traits(Table(text), kind)
+        if how.kind:
+            raise DataError(f"these are sequences, not {how.kind}; leave out `kind`")
+        how.allow_only(OF_SEQUENCES, "sequences")
+        return parse_pairs(text, how.alphabet) if holds_pairs(text) else parse_sequences(text, how)
+    is_traits = is_contml(text, how.kind)
+    if not (is_traits or how.kind) and (how.column or how.values or holds_matrix(text)):
+        how.allow_only(OF_MATRICES, "a matrix")
+        return parse_matrix(text, how)
+    how.allow_only(("kind",), "a table of populations")
+    return parse_contml(text, how.kind) if is_traits else table_traits(Table(text), how.kind)
 
 
-def read_matrix_or_sequences(source: Location, alphabet: str | None) -> DistanceMatrix | Sequences:
+def read_matrix_or_sequences(source: Location, how: Reading) -> DistanceMatrix | Sequences:
     with reading(source) as text:
         if sequence_format(text) and not holds_pairs(text):
-            return parse_sequences(text, alphabet)
-        return parse_matrix(text)
+            how.allow_only(OF_SEQUENCES, "sequences")
+            return parse_sequences(text, how)
+        how.allow_only(OF_MATRICES, "a matrix")
+        return parse_matrix(text, how)
 
 
 def read_reference(reference: str | None, data: Input) -> str | Sequences | None:
-    """`--reference` names a record if there is one of that name, and otherwise a file."""
+    """A reference names a record if there is one of that name, and otherwise a file."""
     if not reference or not isinstance(data, Sequences) or reference in data.names:
         return reference
     return read_sequences(reference, data.alphabet.name) if os.path.exists(reference) else reference

@@ -1,52 +1,111 @@
 """Distance matrices, in whichever layout the file has."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import numpy as np
 
 from phylomds.data.arrays import Floats
-from phylomds.data.matrix import DistanceMatrix, PartialMatrix, largest_value
+from phylomds.data.matrix import DistanceMatrix, PartialMatrix, largest_value, mirror_lower
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
 from phylomds.errors import DataError
-from phylomds.formats.matrix_table import parse_matrix_table
+from phylomds.formats.bare_matrix import is_bare_triangle, parse_bare_triangle, plink_names
+from phylomds.formats.matrix_table import looks_like_matrix, parse_matrix_table
+from phylomds.formats.mega import MEGA, mega_distances
+from phylomds.formats.nexus import NEXUS
+from phylomds.formats.nexus_data import nexus_distances
 from phylomds.formats.numbers import format_block, format_rows
 from phylomds.formats.phylip_matrix import is_phylip_matrix, parse_phylip_matrix
 from phylomds.formats.sequences import sequence_format
+from phylomds.formats.similarities import as_distances
 from phylomds.formats.streams import Location, Text, reading, write
 from phylomds.formats.table import Table, guarded
-from phylomds.runtime.threads import parallel_map
+from phylomds.options.checks import require_choice
+from phylomds.options.reading import Reading, Values
+from phylomds.runtime.threads import blocks, parallel_map
 
 Layout = Literal["phylip", "lower", "tsv", "pairs"]
 
 
-def read_matrix(source: Location) -> DistanceMatrix:
+def read_matrix(
+    source: Location, *, column: str | None = None, values: Values | None = None
+) -> DistanceMatrix:
+    return read_matrix_as(source, Reading(column=column, values=values))
+
+
+def read_matrix_as(source: Location, how: Reading) -> DistanceMatrix:
     with reading(source) as text:
-        return parse_matrix(text)
+        return parse_matrix(text, how)
 
 
-def read_partial_matrix(source: Location) -> PartialMatrix:
+def read_partial_matrix(
+    source: Location, *, column: str | None = None, values: Values | None = None
+) -> PartialMatrix:
     """A matrix in which cells may be empty, NA, NaN or -1."""
     with reading(source) as text:
-        return PartialMatrix.from_array(*_parse_cells(text))
+        return PartialMatrix.from_array(*_parse_cells(text, Reading(column=column, values=values)))
 
 
-def parse_matrix(text: Text) -> DistanceMatrix:
-    return DistanceMatrix.from_array(*_parse_cells(text), copy=False)
+def holds_matrix(text: Text) -> bool:
+    """For a text that is not sequences."""
+    return has_own_layout(text) or looks_like_matrix(Table(text))
 
 
-def _parse_cells(text: Text) -> tuple[list[str], Floats]:
+def has_own_layout(text: Text) -> bool:
+    """Whether this is a matrix in a format of its own, and not in a table."""
+    return _whole_file_parser(text) is not None
+
+
+def parse_matrix(text: Text, how: Reading) -> DistanceMatrix:
+    return DistanceMatrix.from_array(*_parse_cells(text, how), copy=False)
+
+
+def _whole_file_parser(text: Text) -> Callable[[Text], tuple[list[str], Floats]] | None:
+    """The reader of any layout but a table's."""
+    if any(map(NEXUS.match, opening := text.first_lines(3))):
+        return lambda text: nexus_distances(text.whole())
+    if any(map(MEGA.match, opening)):
+        return lambda text: mega_distances(text.whole())
+    if is_bare_triangle(text):
+        return parse_bare_triangle
+    return parse_phylip_matrix if is_phylip_matrix(text) else None
+
+
+def _parse_cells(text: Text, how: Reading) -> tuple[list[str], Floats]:
     if sequence_format(text):
         raise DataError("these are sequences, not a matrix; run `phylomds distance` on them first")
-    return parse_phylip_matrix(text) if is_phylip_matrix(text) else parse_matrix_table(Table(text))
+    if parse := _whole_file_parser(text):
+        how.allow_only(("values",), "a matrix with a row for each taxon")
+        (names, square), values = parse(text), how.values
+    else:
+        names, square, values = parse_matrix_table(Table(text), how)
+    if names == [str(row + 1) for row in range(len(names))]:
+        names = plink_names(text.source, len(names)) or names
+    if parse is not parse_phylip_matrix:
+        _fill_other_half(square)
+    return names, as_distances(square, values)
 
 
-def write_matrix(target: Location, matrix: DistanceMatrix, layout: Layout = "phylip") -> None:
+def _fill_other_half(square: Floats) -> None:
+    """What is given one way round holds both ways. PLINK's square0 has zeros in the other half."""
+    if square[:, 0].any() and not any(row[place + 1 :].any() for place, row in enumerate(square)):
+        mirror_lower(square)
+    for rows in blocks(len(square), 256):
+        if np.isnan(square[rows].sum()):
+            np.copyto(square[rows], square[:, rows].T, where=np.isnan(square[rows]))
+
+
+def write_matrix(
+    target: Location, matrix: DistanceMatrix | PartialMatrix, layout: Layout = "phylip"
+) -> None:
     """Write ten digits of the largest distance, or whole numbers if all are."""
+    require_choice("layout", layout, Layout)
     write(target, _format_pairs(matrix) if layout == "pairs" else _format_rows(matrix, layout))
 
 
-def _format_rows(matrix: DistanceMatrix, layout: Layout) -> Iterator[str | memoryview]:
+def _format_rows(
+    matrix: DistanceMatrix | PartialMatrix, layout: Layout
+) -> Iterator[str | memoryview]:
     if layout == "tsv":
         labels = [guarded(name, "\t") for name in matrix.names]
         yield "\t".join(["name", *labels]) + "\n"
@@ -58,9 +117,10 @@ def _format_rows(matrix: DistanceMatrix, layout: Layout) -> Iterator[str | memor
     yield from format_rows(labels, matrix.values, [_decimals(matrix)], separator, widths)
 
 
-def _format_pairs(matrix: DistanceMatrix) -> Iterator[str | memoryview]:
+def _format_pairs(matrix: DistanceMatrix | PartialMatrix) -> Iterator[str | memoryview]:
     labels, decimals = [guarded(name, "\t") for name in matrix.names], [_decimals(matrix), 0]
-    columns = [matrix.values] if matrix.sites is None else [matrix.values, matrix.sites]
+    sites = matrix.sites if isinstance(matrix, DistanceMatrix) else None
+    columns = [matrix.values] if sites is None else [matrix.values, sites]
     yield "\t".join(["a", "b", "distance", "sites"][: 2 + len(columns)]) + "\n"
 
     def format_row(row: int) -> memoryview:
@@ -75,7 +135,9 @@ def pair_labels(labels: list[str], row: int) -> str:
     return f"{labels[row]}\t" + f"\n{labels[row]}\t".join(labels[row + 1 :])
 
 
-def _decimals(matrix: DistanceMatrix) -> int:
-    decimals = decimals_for(largest_value(matrix.values), DISTANCE_DIGITS)
-    are_counts = all((row == np.rint(row)).all() for row in matrix.values)
+def _decimals(matrix: DistanceMatrix | PartialMatrix) -> int:
+    is_whole = isinstance(matrix, DistanceMatrix)
+    largest = largest_value(matrix.values) if is_whole else float(np.nanmax(matrix.values))
+    decimals = decimals_for(largest, DISTANCE_DIGITS)
+    are_counts = not any((row % 1 > 0).any() for row in matrix.values)
     return min(0, decimals) if are_counts else decimals

@@ -8,39 +8,46 @@ from phylomds.data.arrays import Floats, Ints
 from phylomds.data.matrix import empty_square
 from phylomds.data.names import checked_names, find_all_names
 from phylomds.errors import DataError
+from phylomds.formats.similarities import SIMILARITY_HEADING
 from phylomds.formats.table import Block, Table
+from phylomds.options.reading import Reading, Values
 from phylomds.runtime.jit import kernel
-from phylomds.runtime.threads import blocks
+from phylomds.runtime.messages import log, some
 
-_DISTANCE_HEADING = re.compile(r"dist|snp|value", re.I)
-# Long-form tables may have a few more columns, such as the number of sites.
-_WIDEST_LONG_FORM = 8
+# Headings of the distances, from the surest down; and those that are never taken unasked.
+_DISTANCE_HEADINGS = ("dist", "dist|snp|value|fst|dxy|diverg|dissim|" + SIMILARITY_HEADING.pattern)
+_OTHER_HEADING = re.compile(
+    r"^(no?|nb|num\w*)[ _.]|count|sites|shared|^[pq]([ _.-]?(val|adj)\w*)?$|[pqe][ _.-]?value"
+    r"|pos|start|end$|length|chrom|frag|fraction|cover|^s[ed]$|lower|upper",
+    re.I,
+)
+# Long-form tables may have more columns, such as the number of sites.
+_USUAL_LONG_FORM, _WIDEST_LONG_FORM = 8, 30
 # Far more than the names of any matrix that fits in memory, and of one more block of text.
 _SLOTS = 1 << 21
 
 
-def parse_matrix_table(table: Table) -> tuple[list[str], Floats]:
-    first = _first_of_pair(table)
-    names, square = _by_rows(table) if first is None else _long_form(table, first)
-    # What is given one way round only holds both ways.
-    for rows in blocks(len(square), 256):
-        if np.isnan(square[rows].sum()):
-            np.copyto(square[rows], square[:, rows].T, where=np.isnan(square[rows]))
-    return names, square
+def parse_matrix_table(table: Table, how: Reading) -> tuple[list[str], Floats, Values | None]:
+    """The names, the cells with NaN for those not given, and what they hold if that is said."""
+    if (first := _first_of_pair(table)) is None:
+        how.allow_only(("values",), "a matrix with a row for each taxon")
+        return *_by_rows(table), how.values
+    column = _distance_column(table, first + 2, how.column)
+    is_similarity = table.header and SIMILARITY_HEADING.search(table.header[column])
+    values = how.values or ("similarities" if is_similarity else None)
+    return *_long_form(table, first, column), values
 
 
 def looks_like_matrix(table: Table) -> bool:
-    """Whether it is in long form, names its rows along the top, or has nothing on its diagonal."""
+    """Whether it is in long form, names its rows along the top, or has 0, 1 or 100 as diagonal."""
     rows = table.sample[: table.width - 1]
     if _first_of_pair(table) is not None or rows[0][0] in (table.header or [])[1:]:
         return True
-    return any(
-        all(
-            not "".join(row[i + shift : i + shift + 1]).strip("0.,-NAan")
-            for i, row in enumerate(rows)
-        )
-        for shift in (0, 1)
-    )
+    for shift in (0, 1):
+        cells = ("".join(row[i + shift : i + shift + 1]) for i, row in enumerate(rows))
+        if {cell.strip("0.,-NAan") for cell in cells} in ({""}, {"1"} if len(rows) > 2 else {""}):
+            return True
+    return False
 
 
 def _first_of_pair(table: Table) -> int | None:
@@ -51,6 +58,8 @@ def _first_of_pair(table: Table) -> int | None:
         return 1
     firsts = [row[0] for row in table.sample]
     repeats = len(firsts) > table.width and len(set(firsts)) < len(firsts)
+    if table.width > _USUAL_LONG_FORM:
+        return 0 if repeats else None
     return 0 if repeats or (table.has_text(1) and not table.has_numbers(1)) else None
 
 
@@ -58,6 +67,9 @@ def _by_rows(table: Table) -> tuple[list[str], Floats]:
     header, corner = table.header, table.sample[0][0]
     # A first column of numbers is distances, unless the header shows that they are names.
     is_labelled = table.has_text(0) or corner.strip("0.,") != ""
+    if not header and not table.has_text(0):
+        # Or the diagonal of similarities shows that they are values.
+        is_labelled &= any(row[i : i + 1] != [corner] for i, row in enumerate(table.sample))
     if header and not is_labelled:
         is_labelled = not header[0] or corner in header[1:2]
     size = table.width - is_labelled
@@ -95,9 +107,30 @@ def _stand_for(columns: list[str], names: list[str]) -> bool:
     return numbered or [*map(plain, columns)] == [*map(plain, names)]
 
 
-def _long_form(table: Table, first: int) -> tuple[list[str], Floats]:
-    headings = (table.header or [])[first + 2 :]
-    column = first + 2 + next((i for i, h in enumerate(headings) if _DISTANCE_HEADING.search(h)), 0)
+def _distance_column(table: Table, start: int, asked: str | None) -> int:
+    """The column that was asked for, or the only one that can be meant."""
+    headings = table.header or [str(column + 1) for column in range(table.width)]
+    columns = [c for c in range(start, table.width) if table.has_numbers(c)] or [start]
+    listed = some([headings[column] for column in columns], most=_WIDEST_LONG_FORM)
+    if asked:
+        for column in columns:
+            if str(asked).casefold() in (headings[column].casefold(), str(column + 1)):
+                return column
+        raise DataError(f'there is no column of numbers "{asked}"; choose from {listed}')
+    likely = columns[:1]
+    if table.header:
+        likely = [column for column in columns if not _OTHER_HEADING.search(headings[column])]
+        for pattern in _DISTANCE_HEADINGS[::-1]:
+            likely = [c for c in likely if re.search(pattern, headings[c], re.I)] or likely
+    if len(likely) != 1:
+        raise DataError(f"which column holds the distances? Set `column` to one of {listed}")
+    log.info(
+        f"reading column {headings[likely[0]]}" + " (`column` takes another)" * (len(columns) > 1)
+    )
+    return likely[0]
+
+
+def _long_form(table: Table, first: int, column: int) -> tuple[list[str], Floats]:
     taxa = _Taxa()
     square = np.empty((0, 0))
     for block in table.blocks([first, first + 1]):

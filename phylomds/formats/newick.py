@@ -1,45 +1,98 @@
 """Newick, read and written without recursion.
 
-Underscores stay underscores, comments are dropped, and inner labels are kept as text.
+Underscores stay underscores, and inner labels are kept as text. Of comments, only supports, weights
+and the mark of an unrooted tree count.
 """
 
 import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phylomds.data.arrays import Floats
 from phylomds.data.names import checked_names
+from phylomds.data.precision import LARGEST_VALUE
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 
 # A quotation opens only at the start of a label, so d'Arc is a plain name.
 _QUOTED = r"""'(?:[^']|'')*+'(?=\s*[][(),:;]|\s*\Z)|"[^"]*+"(?=\s*[][(),:;]|\s*\Z)"""
-_QUOTED_OR_COMMENT = re.compile(rf"((?:^|(?<=[](),;]))\s*(?:{_QUOTED}))|\[[^]]*+\]")
+_COMMENT = r"\[(?:[^][]++|\[[^][]*+\](?=[^][]*+\]))*+\]|\[[^]]*+\]"
+_COMMENTS = rf"(?:\s*(?:{_COMMENT}))*+"
+_ANNOTATED = re.compile(
+    rf"(?P<quoted>(?:^|(?<=[](),;]))\s*(?:{_QUOTED}))"
+    rf"|\)(?P<notes>{_COMMENTS}\s*(?::{_COMMENTS}(?P<length>[^][(),:;]*+){_COMMENTS})?)(?=\s*[,)])"
+    rf"|\[(?:&[Ww]\s|(?=[01]\.\d+\]\s*;))(?P<weight>[^]]*)\]|{_COMMENT}|(?P<end>;)"
+)
+# MrBayes, BEAST, FigTree and NHX name the support; RAxML puts it alone after the length.
+_SUPPORT = re.compile(
+    r"""(?:[&,:](?:prob|posterior|support|bootstrap|label|B)="?|\[(?=[\d.]+\]))(\d*\.?\d+(?:[Ee][-+]?\d+)?)"""
+)
 # One node: its opening parentheses, label, length, and the mark that ends it. Extended Newick puts
 # more fields after the length.
 _NODE = re.compile(rf"([(\s]*+)({_QUOTED}|[^(),:;]*+)\s*+:?+\s*+([^(),:;]*+)[^(),;]*+([(),;]|\Z)")
-_NEEDS_QUOTES = re.compile(r"""[][\s(),:;'"]""")
+_NEEDS_QUOTES = re.compile(r"""[][\s(),:;'"={}\\]""")
 
 
 def parse_newick(
     text: str, translation: Mapping[str, str] | None = None, first_number: int = 1
 ) -> Iterator[Tree]:
     """Every tree of the text. `translation` renames leaves, as a NEXUS table does."""
+    notes: dict[int, _Notes] = {}
     if "[" in text:
-        text = _QUOTED_OR_COMMENT.sub(lambda match: match[1] or "", text)
+        text = _without_comments(text, notes)
     nodes = map(re.Match.groups, _NODE.finditer(text))
     number = first_number - 1
-    for first in nodes:
+    for statement, first in enumerate(nodes):
         if not (first[0].strip() or first[1].strip() or first[2]) and first[3] in ";":
             continue
         number += 1
         try:
-            yield _build(first, nodes, translation)
+            tree = _build(first, nodes, translation)
+            if own := notes.get(statement):
+                tree = replace(
+                    tree.unrooted() if own.is_unrooted else tree, weight=_weight(own.weight)
+                )
         except DataError as error:
             raise DataError(f"tree {number}: {error}") from None
+        yield tree
+
+
+class _Notes(NamedTuple):
+    weight: str = "1"
+    is_unrooted: bool = False
+
+
+def _without_comments(text: str, notes: dict[int, _Notes]) -> str:
+    """Supports become labels. What is said of a whole tree goes to `notes`, by its statement."""
+    statement = 0
+
+    def kept(match: re.Match[str]) -> str:
+        nonlocal statement
+        if match["notes"] is not None:
+            support = "[" in match["notes"] and _SUPPORT.search(match["notes"])
+            label = f"{float(support[1]):.6g}" if support else ""
+            return f"){label}:{match['length'] or ''}"
+        if match["weight"] is not None:
+            notes[statement] = notes.get(statement, _Notes())._replace(weight=match["weight"])
+        elif match[0] in ("[&U]", "[&u]"):
+            notes[statement] = notes.get(statement, _Notes())._replace(is_unrooted=True)
+        statement += bool(match["end"])
+        return match["quoted"] or match["end"] or ""
+
+    return _ANNOTATED.sub(kept, text)
+
+
+def _weight(stated: str) -> float:
+    with suppress(ValueError, ZeroDivisionError):
+        top, _, bottom = stated.partition("/")
+        if 0 <= (weight := float(top) / float(bottom or 1)) < math.inf:
+            return weight
+    raise DataError(f'"{stated}" is no weight; give a number of 0 or more')
 
 
 def _build(
@@ -121,6 +174,8 @@ def _lengths(texts: list[str]) -> Floats:
         raise DataError(
             f'"{texts[bad].strip()[:30]}" is no branch length; a name with : needs quotes'
         )
+    if (longest := np.fmax.reduce(abs(values[:-1]))) > LARGEST_VALUE:
+        raise DataError(f"a branch length is {longest:g}, over {LARGEST_VALUE:g}; rescale them")
     return values[:-1]
 
 

@@ -18,7 +18,7 @@ from phylomds.formats.fasta import Record, fasta_name, fasta_records
 from phylomds.formats.streams import Location, Text, write
 from phylomds.runtime.threads import blocks
 
-_MARK = re.compile(r"pair=(\d+)/(\d+) score=(-?[\d.]+)$")
+_MARK = re.compile(r"pair=(\d{1,18})/(\d{1,18}) score=(-?[\d.]+)$")
 _BATCH_LETTERS = 1 << 21
 
 
@@ -31,7 +31,7 @@ def _format_pairs(pairs: AlignedPairs) -> Iterator[bytes]:
     total, number = math.comb(len(names), 2), 0
     if not total:
         yield b">%s pair=0/0 score=0\n%s\n" % (names[0], pairs.sequences.rows[0])
-    for batch in pairs.batches:
+    for batch in pairs.batches():
         parts, bounds = [], batch.bounds.tolist()
         for other, score, start, stop in zip(batch.others, batch.scores, bounds, bounds[1:]):
             number += 1
@@ -55,14 +55,21 @@ def parse_pairs(text: Text, alphabet: str | None = None) -> AlignedPairs:
     total = int(first.description.rpartition("/")[2].split()[0])
     if not total:
         return AlignedPairs(
-            Sequences.from_records([(first.name, first.sequence)], alphabet), iter(())
+            Sequences.from_records([(first.name, first.sequence)], alphabet), lambda: iter(())
         )
     size = (1 + math.isqrt(1 + 8 * total)) // 2
     pairs = _checked_pairs(chain([first], records), total)
     opening = list(islice(pairs, size - 1))
     members = [opening[0][0], *(lower for _, lower in opening)]
     sequences = Sequences.from_records([(r.name, r.sequence) for r in members], alphabet).ungapped()
-    return AlignedPairs(sequences, _batches(sequences, chain(opening, pairs)))
+    unread = [_batches(sequences, chain(opening, pairs))]
+
+    def batches() -> Iterator[Alignments]:
+        if not unread:
+            raise DataError("a stream of pairs can be used only once; read it again")
+        return unread.pop()
+
+    return AlignedPairs(sequences, batches)
 
 
 def _checked_pairs(records: Iterator[Record], total: int) -> Iterator[tuple[Record, Record]]:
@@ -89,7 +96,9 @@ def _batches(sequences: Sequences, pairs: Iterator[tuple[Record, Record]]) -> It
             if [r.name for r in uppers + lowers] != [
                 names[i] for i in [first] * len(others) + [*others]
             ]:
-                raise DataError(f'the pairs of "{names[first]}" are not in the order of `align`')
+                raise DataError(
+                    f'the pairs of "{names[first]}" are not in the order of `phylomds align`'
+                )
             upper, lower = (
                 np.frombuffer(
                     bytearray("".join(r.sequence for r in side), "ascii", "replace"), np.uint8

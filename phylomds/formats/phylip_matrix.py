@@ -62,7 +62,7 @@ def parse_phylip_matrix(text: Text) -> tuple[list[str], Floats]:
         raise DataError(f"line {line}: text follows the {size} rows; give one matrix per file")
     check_decimal_marks(np.bitwise_or.reduce([0, *(marks for _, marks in parsed)]), BLANK)
     if shape in (_LOWER, _UPPER):
-        np.fill_diagonal(square, 0)
+        np.fill_diagonal(square, np.nan)
     if shape in (_UPPER, _UPPER_WITH_DIAGONAL):
         mirror_lower(square.T)
     elif shape is not _SQUARE:

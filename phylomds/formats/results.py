@@ -14,17 +14,18 @@ from phylomds.data.names import find_names
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.formats.coordinates import parse_point_sets
-from phylomds.formats.matrix import parse_matrix
+from phylomds.formats.matrix import has_own_layout, parse_matrix
 from phylomds.formats.matrix_table import looks_like_matrix
 from phylomds.formats.nexus import NEXUS
-from phylomds.formats.phylip_matrix import is_phylip_matrix
 from phylomds.formats.sequences import sequence_format
 from phylomds.formats.streams import Location, reading
 from phylomds.formats.table import SEPARATORS, Table, split_cells, unguarded
-from phylomds.formats.trees import parse_trees
+from phylomds.formats.traces import holds_trace, parse_trace
+from phylomds.formats.trees import holds_trees, parse_runs
+from phylomds.options.reading import Reading
 from phylomds.runtime.messages import log, some
 
-_NEWICK = re.compile(r"\s*(\[[^\]]*\]\s*)*\(")
+_TREES_BLOCK = re.compile(r"\bbegin\s+trees\b", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,25 +38,27 @@ class Points:
 Result = list[Tree] | DistanceMatrix | Points | Floats | dict[str, Floats]
 
 
-def read_result(source: Location) -> Result:
+def read_result(source: Location, how: Reading) -> Result:
     with reading(source) as text:
-        opening = text.first_lines(3)
-        if _NEWICK.match("".join(opening)) or any(map(NEXUS.match, opening)):
-            return parse_trees(text)
+        if holds_trace(text) and not holds_trees(text):
+            return parse_trace(text)
+        is_nexus_matrix = any(map(NEXUS.match, text.first_lines(3))) and not _TREES_BLOCK.search(
+            text.peek_whole()
+        )
+        if holds_trees(text) and not is_nexus_matrix:
+            return [tree for run in parse_runs(text) for tree in run]
         if sequence_format(text):
             raise DataError(
-                "these are sequences; plot what `run`, `distance` or `mds` makes of them"
+                "these are sequences; plot what `phylomds run` or another stage makes of them"
             )
-        if is_phylip_matrix(text):
-            return parse_matrix(text)
+        if has_own_layout(text):
+            return parse_matrix(text, how)
         table = Table(text)
         headings = [heading.lower() for heading in table.header or ()]
         if headings == ["axis", "eigenvalue"]:
             return _numbers(table)[:, 1]
-        if headings[:2] == ["chain", "iteration"] and len(headings) > 2:
-            return _trace(headings, _numbers(table))
         if headings[:1] != ["draw"] and looks_like_matrix(table):
-            return parse_matrix(text)
+            return parse_matrix(text, how)
         is_pca = headings == ["tree", "score", "residual"]
         return Points(parse_point_sets(table), headings[1:] if is_pca else ("axis 1", "axis 2"))
 
@@ -65,16 +68,6 @@ def _numbers(table: Table) -> Floats:
     if not np.isfinite(values).all():
         raise DataError("a cell is empty, or not a number")
     return values
-
-
-def _trace(headings: list[str], values: Floats) -> dict[str, Floats]:
-    _, counts = np.unique(values[:, 0], return_counts=True)
-    if np.ptp(counts):
-        raise DataError("the chains differ in length; is the file whole?")
-    by_chain = values[np.argsort(values[:, 0], kind="stable")].T.reshape(
-        len(headings), len(counts), -1
-    )
-    return dict(zip(headings[1:], by_chain[1:]))
 
 
 def read_groups(

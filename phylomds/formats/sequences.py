@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from phylomds.data.records import tidied_records
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
 from phylomds.formats.alignments import (
@@ -10,16 +11,21 @@ from phylomds.formats.alignments import (
     PHYLIP,
     STOCKHOLM,
     clustal_records,
+    ends_in_number,
     phylip_records,
     stockholm_records,
 )
-from phylomds.formats.fasta import fasta_records, format_fasta
-from phylomds.formats.nexus import NEXUS, nexus_records
+from phylomds.formats.fasta import format_fasta, headed_rows, names_from
+from phylomds.formats.mega import MEGA, holds_distances, mega_records
+from phylomds.formats.nexus import NEXUS
+from phylomds.formats.nexus_data import nexus_records
 from phylomds.formats.streams import Location, Text, reading, write
+from phylomds.options.reading import AlphabetName, Dots, Naming, Reading
 
 _OPENINGS = {
     "fasta": re.compile(r"\s*>"),
     "nexus": NEXUS,
+    "mega": MEGA,
     "stockholm": STOCKHOLM,
     "clustal": CLUSTAL,
     "phylip": PHYLIP,
@@ -27,12 +33,23 @@ _OPENINGS = {
 _OPENING_LINES = 10
 # In a matrix, a name may begin with > too.
 _MATRIX_ROW = re.compile(r"\S+\s+(0\s|0?\.\d)|>\S*\t\S+\t\d")
+_NEXUS_BLOCK = re.compile(r"\bbegin\s+(data|characters|distances)\b", re.I)
 
 
-def read_sequences(source: Location, alphabet: str | None = None) -> Sequences:
+def read_sequences(
+    source: Location,
+    alphabet: AlphabetName | None = None,
+    *,
+    names: Naming | None = None,
+    dots: Dots | None = None,
+) -> Sequences:
     """FASTA, PHYLIP, NEXUS, Clustal or Stockholm. `alphabet` is "dna", "protein" or recognised."""
     with reading(source) as text:
-        return parse_sequences(text, alphabet)
+        return parse_sequences(text, Reading(alphabet, names, dots))
+
+
+def read_sequences_as(source: Location, how: Reading) -> Sequences:
+    return read_sequences(source, how.alphabet, names=how.names, dots=how.dots)
 
 
 def sequence_format(text: Text) -> str | None:
@@ -40,33 +57,49 @@ def sequence_format(text: Text) -> str | None:
     lines = text.first_lines(_OPENING_LINES)
     if lines[0].strip().isdigit():
         return None
-    for line, following in zip(lines, [*lines[1:], ""]):
-        if _MATRIX_ROW.match(line) and line is not lines[0]:
+    for place, line in enumerate(lines):
+        if place and _MATRIX_ROW.match(line):
             break
         for name, opening in _OPENINGS.items():
-            # A PHYLIP matrix may state its size twice.
-            if opening.match(line) and not (name == "phylip" and following.rstrip()[-1:].isdigit()):
+            if opening.match(line) and not _holds_numbers(name, text, lines[place + 1 :]):
                 return name
     return None
 
 
-def parse_sequences(text: Text, alphabet: str | None = None) -> Sequences:
+def _holds_numbers(name: str, text: Text, following: list[str]) -> bool:
+    """Whether a file that opens like this format holds distances or traits instead."""
+    if name == "nexus":
+        return {block.lower() for block in _NEXUS_BLOCK.findall(text.peek_whole())} == {"distances"}
+    if name == "mega":
+        return holds_distances("".join(text.first_lines(200)))
+    return name == "phylip" and any(map(ends_in_number, following[:2]))
+
+
+def parse_sequences(text: Text, how: Reading) -> Sequences:
     records: Iterable[tuple[str, str]]
-    match sequence_format(text):
+    alphabet, dots = how.alphabet, how.dots
+    match layout := sequence_format(text):
         case "fasta":
-            records = ((name, sequence) for name, _, sequence in fasta_records(text))
+            records = headed_rows(text)
         case "nexus":
             records, datatype = nexus_records(text.whole())
-            alphabet = alphabet or (datatype if datatype == "protein" else None)
+            alphabet = alphabet or ("protein" if datatype == "protein" else None)
+        case "mega":
+            records, dots = mega_records(text.whole()), dots or "matches"
         case "phylip":
             records = phylip_records(text)
         case "clustal":
             records = clustal_records(text)
         case "stockholm":
-            records = stockholm_records(text)
+            records, dots = stockholm_records(text), dots or "gaps"
         case _:
-            raise DataError("this is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm; convert it")
-    return Sequences.from_records(records, alphabet)
+            raise DataError(
+                "this is not FASTA, PHYLIP, NEXUS, MEGA, Clustal or Stockholm; convert it"
+            )
+    names, rows, found = tidied_records(records, alphabet, dots)
+    return Sequences.from_rows(
+        names_from(names, how.names) if layout == "fasta" else names, rows, found
+    )
 
 
 def write_sequences(target: Location, sequences: Sequences) -> None:

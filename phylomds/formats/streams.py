@@ -1,18 +1,24 @@
 """Opening files, pipes and standard streams, compressed or not."""
 
+import bz2
 import io
+import lzma
 import os
+import re
+import stat
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import webencodings
 from xopen import xopen
 
 from phylomds.errors import DataError
+from phylomds.runtime.signals import cleaning_up
 
 Location = str | os.PathLike[str]
 """A path, or "-" for standard input or output."""
@@ -24,12 +30,15 @@ _COMPRESSION: dict[str, Literal["gz", "bz2", "xz", "zst"]] = {
     ".xz": "xz",
     ".zst": "zst",
 }
+_STRICT_DECOMPRESSORS = {b"BZh": bz2.BZ2Decompressor, b"\xfd7z": lzma.LZMADecompressor}
+_DESCRIPTORS = re.compile(r"/dev(/fd)?|/proc/\d+(/task/\d+)?/fd")
 
 
 class Text:
     """An input that is read once, in blocks of whole lines, after a look at how it begins."""
 
-    def __init__(self, chunks: Iterable[str]) -> None:
+    def __init__(self, chunks: Iterable[str], source: Location = "-") -> None:
+        self.source = os.fspath(source)
         self._blocks = _whole_lines(chunks)
         self._seen: list[str] = []
         if not (first := self.first_lines(1)):
@@ -49,6 +58,9 @@ class Text:
         for block in self._blocks:
             self._seen.append(block)
             yield block
+
+    def peek_whole(self) -> str:
+        return "".join(self._peek())
 
     def blocks(self, first_line: int = 1) -> Iterator[str]:
         """Pieces that each end with a newline, from a line that has been looked at."""
@@ -105,55 +117,87 @@ def about(source: Location) -> Iterator[None]:
 def reading(source: Location) -> Iterator[Text]:
     """The text of a file, in UTF-8 or whatever its byte order mark says."""
     with ExitStack() as stack, about(source):
+        if source == "-" and not sys.stdin:
+            raise DataError("it is closed; name a file")
         raw = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
         # Given only the descriptor, xopen goes by the content and not by the suffix.
         nameless = stack.enter_context(open(raw.fileno(), "rb", closefd=False))
-        yield Text(_decoded(nameless))
+        yield Text(_decoded(nameless), source)
 
 
-def _decoded(raw: IO[bytes]) -> Iterator[str]:
+def _decoded(raw: io.BufferedReader) -> Iterator[str]:
     try:
+        if decompressor := _STRICT_DECOMPRESSORS.get(raw.peek(3)[:3]):
+            yield from _text_of(_every_stream(raw, decompressor))
+            return
         with xopen(raw, "rb", threads=0) as stream:
-            chunks = iter(lambda: stream.read(_CHUNK), b"")
-            yield from webencodings.iter_decode(chunks, "utf-8", "surrogateescape")[0]
+            yield from _text_of(iter(lambda: stream.read(_CHUNK), b""))
     except Exception as error:  # each decompressor has error classes of its own
         raise DataError(f"the file is truncated or damaged ({error}); copy it again") from error
+
+
+def _text_of(chunks: Iterable[bytes]) -> Iterator[str]:
+    return webencodings.iter_decode(chunks, "utf-8", "surrogateescape")[0]
+
+
+def _every_stream(raw: IO[bytes], decompressor: Callable[[], Any]) -> Iterator[bytes]:
+    """Python's own files take a damaged later stream for trailing data, without an error."""
+    stream = None
+    for data in iter(lambda: raw.read(_CHUNK // 16), b""):
+        # Zeros may pad the streams.
+        while data := data if stream else data.lstrip(b"\0"):
+            stream = stream or decompressor()
+            yield stream.decompress(data)
+            data, stream = (stream.unused_data, None) if stream.eof else (b"", stream)
+    if stream:
+        raise EOFError("it ends inside a stream")
 
 
 @contextmanager
 def writing(target: Location) -> Iterator[IO[bytes]]:
     """A stream to a file that appears whole or not at all, compressed if its suffix says so."""
     if target == "-":
+        if not sys.stdout:
+            raise OSError(0, "it is closed", "standard output")
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     compression = _COMPRESSION.get(Path(target).suffix.lower())
+    with replacing(target) as raw:
+        if compression:
+            with xopen(raw, "wb", format=compression, threads=0) as packed:
+                yield packed
+        else:
+            yield raw
+
+
+@contextmanager
+def replacing(target: Location) -> Iterator[IO[bytes]]:
+    """A stream of plain bytes to a file that appears whole or not at all."""
     try:
-        with replacing(target) as raw:
-            if compression:
-                with xopen(raw, "wb", format=compression, threads=0) as packed:
-                    yield packed
-            else:
-                yield raw
+        # Pipes, devices and the shell's redirections cannot be replaced, only added to.
+        with _draft_of(target) if _is_replaceable(target) else open(target, "ab") as stream:
+            yield stream
     except OSError as error:
         if not error.filename or ".part" in str(error.filename):
             error.filename = os.fspath(target)
         raise
 
 
-@contextmanager
-def replacing(target: Location) -> Iterator[IO[bytes]]:
-    """A stream of plain bytes to a file that appears whole or not at all."""
-    path = Path(target)
-    is_descriptor = path.absolute().parent.resolve().name == "fd" or path.parent == Path("/dev")
-    if path.exists() and (is_descriptor or not path.is_file()):
-        # Pipes, devices and the shell's redirections cannot be replaced, only added to.
-        with open(path, "ab") as stream:
-            yield stream
-        return
-    final = path.resolve()
-    draft = final.with_name(f".{final.name[:50]}.{os.urandom(4).hex()}.part")
+def _is_replaceable(target: Location) -> bool:
     try:
+        is_file = stat.S_ISREG(os.stat(target).st_mode)
+    except FileNotFoundError:
+        return True
+    folder = os.path.realpath(os.path.dirname(os.path.abspath(target)))
+    return is_file and not _DESCRIPTORS.fullmatch(folder)
+
+
+@contextmanager
+def _draft_of(target: Location) -> Iterator[IO[bytes]]:
+    final = Path(target).resolve()
+    draft = final.with_name(f".{final.name[:50]}.{os.urandom(4).hex()}.part")
+    with cleaning_up(partial(draft.unlink, missing_ok=True)):
         with open(draft, "xb") as stream:
             if final.exists():
                 # Opening it fails, as a plain write would, if its owner has protected it.
@@ -161,13 +205,11 @@ def replacing(target: Location) -> Iterator[IO[bytes]]:
                 draft.chmod(final.stat().st_mode & 0o777)
             yield stream
         draft.replace(final)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write(target: Location, pieces: Iterable[str | bytes | memoryview]) -> None:
-    """Write text, as UTF-8, or bytes."""
-    with writing(target) as stream:
+    """Write text, as UTF-8, or bytes. A reader such as `head` may leave early, and work goes on."""
+    with suppress(BrokenPipeError), writing(target) as stream:
         for piece in pieces:
             stream.write(
                 piece.encode(errors="surrogateescape") if isinstance(piece, str) else piece

@@ -85,7 +85,7 @@ class Table:
     def __init__(self, text: Text) -> None:
         self._text = text
         lines = text.numbered_first_lines(_SAMPLE_LINES)
-        separator = max(SEPARATORS, key=lambda s: _numbers_found([x for _, x in lines[-5:]], s))
+        separator = _separator([line for _, line in lines[-5:]])
         rows = [(number, split_cells(line, separator)) for number, line in lines]
         rows = [(number, cells) for number, cells in rows if cells and cells[0][:2] != "# "]
         start = _first_of_body([cells for _, cells in rows])
@@ -174,6 +174,14 @@ def split_cells(line: str, separator: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that sets off most numbers. Blanks that only add some are inside the cells."""
+    found = {separator: _numbers_found(lines, separator) for separator in SEPARATORS}
+    best = max(SEPARATORS[:-1], key=found.__getitem__)
+    is_regular = len({len(split_cells(line, best)) for line in lines}) == 1 and best != ","
+    return " " if found[" "] > found[best] and not (found[best] and is_regular) else best
 
 
 def _numbers_found(lines: list[str], separator: str) -> int:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import dropwhile, groupby, pairwise
-from typing import Literal
 
 import numpy as np
 
@@ -16,12 +15,11 @@ from phylomds.formats.numbers import BLANK, check_decimal_marks, format_rows, pa
 from phylomds.formats.phylip_matrix import name_ends
 from phylomds.formats.streams import Location, Text, reading, write
 from phylomds.formats.table import Table, guarded
+from phylomds.options.reading import Kind
 from phylomds.runtime.messages import log
 
-Kind = Literal["frequencies", "traits"]
-
 _SIZES = re.compile(r"\s*(\d{1,9})\s+(\d{1,9})\s*")
-_ALLELE_COUNTS = re.compile(r"\s*(0*[1-9]\d*\s+)+")
+_ALLELE_COUNTS = re.compile(r"\s*(0{0,9}[1-9]\d{0,8}\s+)+")
 _ALLELE_SUFFIX = re.compile(r"[._:-][^._:-]*$")
 
 

@@ -1,26 +1,71 @@
 """Trees, in whichever format the file has."""
 
+import re
 from collections.abc import Iterable
+from itertools import chain, groupby
 
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.formats.newick import format_newick, parse_newick
-from phylomds.formats.nexus import NEXUS, nexus_trees
+from phylomds.formats.nexus import NEXUS, nexus_runs
 from phylomds.formats.streams import Location, Text, about, reading, write
+
+_NEWICK = re.compile(r"\s*(\[[^\]]*\]\s*)*\(")
+_TREE_CELL = re.compile(r"^[^(\n]*\t(\(.*\)[^\t\n]*)", re.M)
 
 
 def read_trees(source: Location) -> list[Tree]:
     """Every tree of a file."""
+    return [*chain.from_iterable(read_runs(source))]
+
+
+def read_runs(source: Location) -> list[list[Tree]]:
+    """The trees of a file, run by run: the files of several runs may have been joined."""
     with reading(source) as text:
-        return parse_trees(text)
+        return parse_runs(text)
 
 
-def parse_trees(text: Text) -> list[Tree]:
-    is_nexus = any(map(NEXUS.match, text.first_lines(3)))
-    trees = list((nexus_trees if is_nexus else parse_newick)(text.whole()))
-    if not trees:
+def holds_trees(text: Text) -> bool:
+    opening = text.first_lines(3)
+    return bool(
+        _NEWICK.match("".join(opening)) or _is_table(text) or any(map(NEXUS.match, opening))
+    )
+
+
+def _is_table(text: Text) -> bool:
+    return bool(_TREE_CELL.match(text.first_lines(2)[-1])) and not _NEWICK.match(
+        text.first_lines(1)[0]
+    )
+
+
+def parse_runs(text: Text) -> list[list[Tree]]:
+    if any(map(NEXUS.match, text.first_lines(3))):
+        runs = nexus_runs(text.whole())
+    elif _is_table(text):
+        runs = _table_runs(text.whole())
+    else:
+        runs = [list(parse_newick(text.whole()))]
+    if not any(runs):
         raise DataError("the input is empty: it has no trees")
-    return trees
+    return runs
+
+
+def _table_runs(text: str) -> list[list[Tree]]:
+    """A table with a tree in each row, as RevBayes writes. Each replicate is a run."""
+    runs, column = list[list[Tree]](), None
+    for has_trees, group in groupby(filter(str.strip, text.split("\n")), lambda line: "(" in line):
+        if not has_trees:
+            headings = [*group][-1].split("\t")
+            column = headings.index("Replicate_ID") if "Replicate_ID" in headings else None
+            continue
+        replicates: dict[str, list[str]] = {}
+        for line in group:
+            if not (cell := _TREE_CELL.match(line)):
+                raise DataError(f'the row "{line[:30]}" has no whole tree; is the file cut short?')
+            replicate = "" if column is None else line.split("\t")[column]
+            replicates.setdefault(replicate, []).append(cell[1] + ";")
+        runs += (list(parse_newick("".join(cells))) for cells in replicates.values())
+    return runs
 
 
 def read_tree(source: Location) -> Tree:

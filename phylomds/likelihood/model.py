@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Floats
-from phylomds.data.sequences import DNA, Alphabet
 from phylomds.data.substitution import PROTEIN_MODELS, substitution_model
 from phylomds.errors import OptionError
 from phylomds.likelihood.patterns import Patterns

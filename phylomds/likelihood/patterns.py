@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.names import Names, name_order
-from phylomds.data.sequences import DNA, Alphabet, Sequences
+from phylomds.data.sequences import Sequences
 from phylomds.likelihood.vectors import LANES, StateSets
 
 _DNA_SETS = "R:AG Y:CT S:CG W:AT K:GT M:AC B:CGT D:AGT H:ACT V:ACG"

@@ -16,8 +16,9 @@ from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.patterns import Patterns
 from phylomds.likelihood.search import Shaking, fit_numbers, perturb, search, sweep_lengths
 from phylomds.likelihood.supports import with_local_supports
-from phylomds.likelihood.tree import FittedTree
+from phylomds.likelihood.tree import FittedTree, memory_needed
 from phylomds.runtime.messages import log, some
+from phylomds.runtime.resources import available_memory, require_memory
 
 Effort = Literal["score", "lengths", "search", "thorough"]
 
@@ -80,6 +81,14 @@ def refine(alignment: Sequences, tree: Tree, refinement: Refinement | None = Non
             fitted, value = unchanged, before
     found = with_local_supports(fitted, rng) if refinement.support else fitted.tree()
     return Refined(found, fitted.model, value)
+
+
+def require_memory_to_refine(alignment: Sequences, model: Model) -> None:
+    """Refuse before the first tree is built what would be refused after it."""
+    shape = len(alignment.alphabet.states), model.categories if model.rates == "gamma" else 1
+    if memory_needed(len(alignment), alignment.site_count(), *shape) > available_memory():
+        needed = memory_needed(len(alignment), len(Patterns.of(alignment).weights), *shape)
+        require_memory(needed, "the likelihood", "use fewer sites or threads")
 
 
 def matched(alignment: Sequences, tree: Tree) -> tuple[Patterns, Tree]:

@@ -112,13 +112,26 @@ def _require_room(rows: int, fitted: FittedTree, precision: DTypeLike) -> None:
     require_memory(rows * size, "the likelihood", "use fewer sites")
 
 
+def _piece_size(numbers: int) -> int:
+    return int(np.clip(_PIECE_NUMBERS // (6 * numbers), *_PIECE_SIZES))
+
+
+def memory_needed(taxa: int, patterns: int, states: int, categories: int) -> float:
+    """About the peak of a search: pieces in single precision, and one pass in double."""
+    numbers = patterns * categories * (states + 1)
+    size = _piece_size(numbers)
+    pieces = 1 if taxa <= 2 * size else taxa / (0.8 * size)
+    rows = min(thread_count(), pieces) * 2 * min(taxa, 1.5 * size)
+    return 8.0 * numbers * (2 * pieces + rows) + 4.0 * taxa * patterns
+
+
 class Pieces:
     """A tree cut up, with the vectors on the sides of its cuts."""
 
     def __init__(self, whole: FittedTree, precision: DTypeLike, rng: np.random.Generator) -> None:
         self.whole = whole
         numbers = vector_size(whole.model, len(whole.patterns.weights))
-        size = int(np.clip(_PIECE_NUMBERS // (6 * numbers), *_PIECE_SIZES))
+        size = _piece_size(numbers)
         self.all = cut(whole.links, whole.lengths, size, rng)
         self._most_tips = min(len(whole.patterns), 2 * size + 1)
         rows = 2 * len(self.all) + min(thread_count(), len(self.all)) * vector_rows(self._most_tips)

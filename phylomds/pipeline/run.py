@@ -14,7 +14,7 @@ from phylomds.distances.matrix import distance_matrix, ruler_for
 from phylomds.distances.models import model_name
 from phylomds.distances.ruler import LARGE_ABOVE, Ruler
 from phylomds.errors import DataError
-from phylomds.likelihood.refine import refine
+from phylomds.likelihood.refine import refine, require_memory_to_refine
 from phylomds.pipeline.bootstrap import Bootstrap
 from phylomds.pipeline.routes import (
     OnStage,
@@ -34,6 +34,7 @@ from phylomds.treespace.consensus import consensus, with_supports
 def run(data: Data, settings: Settings | None = None, on_stage: OnStage = unobserved) -> Tree:
     """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
     settings = settings or Settings()
+    data = data.without_empty() if isinstance(data, Sequences) else data
     settings.check(data)
     if isinstance(data, Sequences):
         data = _aligned(data, settings, on_stage)
@@ -105,6 +106,8 @@ def _from_matrix(
 def _from_alignment(
     alignment: Sequences, settings: Settings, on_stage: OnStage
 ) -> tuple[Tree, list[Tree]]:
+    if settings.refinement:
+        require_memory_to_refine(alignment, settings.refinement.model)
     ruler = ruler_for(alignment, settings.model, gamma=settings.gamma, gaps=settings.gaps)
     sample: list[Tree] = []
     distances: DistanceMatrix | Ruler

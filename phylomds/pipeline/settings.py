@@ -124,7 +124,8 @@ class Settings:
     def require_memory_for(self, data: Data) -> None:
         job = f"a tree of {len(data):,} taxa"
         if isinstance(data, Sequences) and self.is_large(data):
-            require_memory(200e6 + len(data) * (2500 + 0.8 * data.lengths.max()), job)
+            backbone = 25.0 * min(len(data), 2000) ** 2
+            require_memory(backbone + len(data) * (4000 + 1.2 * data.lengths.max()), job)
         elif not isinstance(data, DistanceMatrix):
             remedy = "use --method large on an alignment"
             remedy += f", without {_MATRIX_OPTIONS}" * self.needs_matrix

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from phylomds import __version__
 from phylomds.errors import DataError, extra
 from phylomds.runtime.messages import counted, log
+from phylomds.runtime.resources import use_memory
 from phylomds.runtime.threads import in_order, parallel_map, use_threads
 
 Item = TypeVar("Item")
@@ -17,6 +18,9 @@ Result = TypeVar("Result")
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 _CONNECTION_SECONDS = 15
+_WORKER_HEADROOM = 0.9
+
+WORKERS_DIED = "every worker that took this on died; give the workers more memory"
 
 
 @contextmanager
@@ -31,23 +35,43 @@ def use_cluster(client: Any) -> Iterator[None]:
 
 @contextmanager
 def spreading(
-    work: Callable[[Item], Result],
+    work: Callable[[Item], Result], lost: Callable[[Item], Result] | None = None
 ) -> Iterator[Callable[[Iterable[Item]], Iterator[Result]]]:
-    """Yield a `map` of this work, which is sent once. It must pickle, and return its effects."""
+    """Yield a `map` of this work, which is sent once. It must pickle, and return its effects.
+
+    An item on which worker after worker dies gets the result `lost(item)`, or is an error.
+    """
     if not (client := _client.get()):
         yield partial(parallel_map, work)
         return
     # As a task's result, and not as scattered data, it can be made again if its worker dies.
     with_work = client.submit(_Parcel(work).open, pure=False)
-    submit = partial(client.submit, _perform, __version__, with_work, pure=False)
-    yield lambda items: in_order(
-        submit, map(_Parcel, items), 16 + 4 * sum(client.nthreads().values())
-    )
+
+    def submit(item: Item) -> Callable[[], Result]:
+        future = client.submit(_perform, __version__, with_work, _Parcel(item), pure=False)
+        return partial(_result, future, lost and partial(lost, item))
+
+    yield lambda items: in_order(submit, items, 16 + 4 * sum(client.nthreads().values()))
 
 
-def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def _result(future: Any, lost: Callable[[], Result] | None) -> Result:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker as error:
+        if lost:
+            return lost()
+        raise DataError(WORKERS_DIED) from error
+
+
+def spread(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    lost: Callable[[Item], Result] | None = None,
+) -> Iterator[Result]:
     """`parallel_map`, on the cluster if there is one."""
-    with spreading(work) as apply:
+    with spreading(work, lost) as apply:
         yield from apply(items)
 
 
@@ -64,7 +88,11 @@ class _Parcel:
 def _perform(version: str, work: Callable[[Any], Result], item: _Parcel) -> Result:
     if version != __version__:
         raise DataError(f"a worker has phylomds {__version__}, not {version}; install the same")
-    with use_threads(1), use_cluster(None):
+    from distributed import get_worker
+
+    # A worker has only its share of its job's memory, and Dask stops it just short of that.
+    share = _WORKER_HEADROOM * (get_worker().memory_manager.memory_limit or 0)
+    with use_threads(1), use_memory(share), use_cluster(None):
         return work(item.open())
 
 

@@ -13,17 +13,21 @@ CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
 
 # Smaller requests are not worth the time that it takes to look up the limits.
-_ALWAYS_FITS = 64 << 20
+_ALWAYS_FITS = 16 << 20
+
+# Those of Slurm, Grid Engine, PBS Pro, Torque and LSF.
+_CPU_VARIABLES = (
+    *("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS"),
+    *("NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC"),
+)
 
 _limit: ContextVar[float | None] = ContextVar("memory", default=None)
 
 
 def available_cpus() -> int:
-    """The least of the CPU affinity, the cgroup quota and SLURM_CPUS_PER_TASK."""
+    """The least of the CPU affinity, the cgroup quota and what a scheduler says."""
     affinity = getattr(os, "sched_getaffinity", None)
-    limits = [len(affinity(0)) if affinity else os.cpu_count() or 1]
-    with suppress(KeyError, ValueError):
-        limits.append(int(os.environ["SLURM_CPUS_PER_TASK"]))
+    limits = [len(affinity(0)) if affinity else os.cpu_count() or 1, *_counts(*_CPU_VARIABLES)]
     for folder in _cgroup_folders("cpu"):
         quota = _numbers(folder, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
         if len(quota) == 2:
@@ -50,9 +54,9 @@ def available_memory() -> int:
     room = [psutil.virtual_memory().total - used.rss]
     if limit := _limit.get():
         room.append(int(limit) - used.rss)
-    with suppress(KeyError, ValueError):
-        if megabytes := int(os.environ["SLURM_MEM_PER_NODE"]):
-            room.append((megabytes << 20) - used.rss)
+    cpus = _counts("SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK")[:1] or [1]
+    granted = _counts("SLURM_MEM_PER_NODE") or [m * cpus[0] for m in _counts("SLURM_MEM_PER_CPU")]
+    room += [(megabytes << 20) - used.rss for megabytes in granted]
     for folder in _cgroup_folders("memory"):
         room += [cap - used.rss for cap in _numbers(folder, "memory.max", "memory.limit_in_bytes")]
     if hasattr(psutil, "RLIMIT_AS"):
@@ -71,6 +75,12 @@ def require_memory(needed: float, job: str, remedy: str = "use fewer taxa") -> N
         )
 
 
+def _counts(*variables: str) -> list[int]:
+    """The values of those environment variables that are set to a number above 0."""
+    values = (os.environ.get(variable, "").strip() for variable in variables)
+    return [int(value) for value in values if value.isdecimal() and int(value)]
+
+
 def _cgroup_folders(controller: str) -> Iterator[Path]:
     """Our cgroup and its ancestors, in version 1 or 2: a limit on any of them binds."""
     with suppress(OSError):
@@ -78,7 +88,9 @@ def _cgroup_folders(controller: str) -> Iterator[Path]:
             _, controllers, group = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
                 own = Path(group.lstrip("/"))
-                yield from (CGROUP_ROOT / controllers / part for part in (own, *own.parents))
+                # "cpuacct,cpu" may be mounted as "cpu,cpuacct", but "cpu" always links to it.
+                for mount in {controllers, controllers and controller}:
+                    yield from (CGROUP_ROOT / mount / part for part in (own, *own.parents))
 
 
 def _numbers(folder: Path, *files: str) -> list[int]:

@@ -11,16 +11,25 @@ from typing import Any
 from phylomds.errors import DataError, extra
 from phylomds.runtime.cluster import use_client
 from phylomds.runtime.messages import counted, log
+from phylomds.runtime.signals import cleaning_up
 
 # Dask serves pages about itself even without a dashboard. Only this machine may see them.
 _PRIVATE_PAGES = "127.0.0.1:0"
+_DASK_WALLTIME = "00:30:00"
 
 
 def closed_cluster(cores: int, memory: float, directives: Sequence[str]) -> Any:
     """A cluster without workers yet. Only holders of its temporary TLS key can talk to it."""
     with extra("cluster", "--slurm"):
         import cryptography  # noqa: F401
+        import dask
         from dask_jobqueue import SLURMCluster
+
+    def configured(key: str) -> list[str]:
+        return list(dask.config.get(f"jobqueue.slurm.{key}") or ())
+
+    # The partition's own time limit suits better than Dask's half hour, unless the user set that.
+    has_walltime = dask.config.get("jobqueue.slurm.walltime") != _DASK_WALLTIME or _sets_walltime()
     return SLURMCluster(
         cores=cores,
         processes=cores,
@@ -30,12 +39,23 @@ def closed_cluster(cores: int, memory: float, directives: Sequence[str]) -> Any:
         # The workers read the key from here, in files that only their owner can.
         shared_temp_directory=os.getcwd(),
         scheduler_options={"dashboard": False, "dashboard_address": _PRIVATE_PAGES, "services": {}},
-        worker_extra_args=["--no-dashboard", "--dashboard-address", _PRIVATE_PAGES],
-        job_extra_directives=list(directives),
-        # The partition's own time limit suits better than Dask's half hour.
-        job_directives_skip=["-t "],
+        worker_extra_args=[
+            *configured("worker-extra-args"),
+            "--no-dashboard",
+            "--dashboard-address",
+            _PRIVATE_PAGES,
+        ],
+        job_extra_directives=[*configured("job-extra-directives"), *directives],
+        job_directives_skip=configured("job-directives-skip") + ["-t "] * (not has_walltime),
         silence_logs=logging.CRITICAL,
     )
+
+
+def _sets_walltime() -> bool:
+    """Whether the user's own files or environment give one."""
+    import dask
+
+    return bool(dask.config.get("jobqueue.slurm.walltime", None, dask.config.collect()))
 
 
 @contextmanager
@@ -45,7 +65,8 @@ def slurm_cluster(
     """Submit the jobs, and cancel them however the block ends."""
     if not shutil.which("sbatch"):
         raise DataError("--slurm needs sbatch, which is not on PATH; run this on the cluster")
-    with ExitStack() as stack:
+    stack = ExitStack()
+    with cleaning_up(stack.close):
         cluster = closed_cluster(cores, memory, directives)
         # The process ends without collecting garbage, which is what would remove the key.
         for name in ("_job_ca_file", "_job_cert", "_job_key"):

@@ -6,7 +6,7 @@ threads enter it. Work is divided in the same way whatever the thread count, so 
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
@@ -50,10 +50,10 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         return
     pool = ThreadPoolExecutor(count)
 
-    def submit(item: Item) -> Future[Result]:
+    def submit(item: Item) -> Callable[[], Result]:
         context = copy_context()
         context.run(_chosen.set, 1)
-        return pool.submit(context.run, work, item)
+        return pool.submit(context.run, work, item).result
 
     try:
         yield from in_order(submit, items, 2 * count)
@@ -63,16 +63,19 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
 
 
 def in_order(
-    submit: Callable[[Any], Future[Result]], items: Iterable[Any], ahead: int
+    submit: Callable[[Any], Callable[[], Result]], items: Iterable[Any], ahead: int
 ) -> Iterator[Result]:
-    """The results of the items, of which no more than `ahead` wait to be taken."""
-    running: deque[Future[Result]] = deque()
+    """The results of the items, of which no more than `ahead` wait to be taken.
+
+    `submit` starts an item, and returns the function that waits for it.
+    """
+    running: deque[Callable[[], Result]] = deque()
     for item in items:
         running.append(submit(item))
         if len(running) > ahead:
-            yield running.popleft().result()
+            yield running.popleft()()
     while running:
-        yield running.popleft().result()
+        yield running.popleft()()
 
 
 def parallel_each(work: Callable[[Item], object], items: Iterable[Item]) -> None:

@@ -56,7 +56,7 @@ def classical_mds(
     require_memory(
         (8.0 if partial else 40.0) * size**2,
         f"scaling {size:,} taxa",
-        "ask for a few axes with --dims (`run` needs no scaling at all)",
+        "ask for a few axes with `dims` (`phylomds run` needs no scaling at all)",
     )
     gram = _centred_gram(matrix.among(order), transform)
     if partial:

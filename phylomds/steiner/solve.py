@@ -35,8 +35,8 @@ class Search:
         if self.objective not in (None, "brownian", "length"):
             raise OptionError(f"there is no objective {self.objective!r}")
         objective = self.objective or ("brownian" if transform == "sqrt" else "length")
-        if objective == "brownian" and (self.exact or self.time_limit):
-            raise OptionError("only the length objective has an exact search")
+        if objective == "brownian" and (self.exact is not None or self.time_limit):
+            raise OptionError("only the length objective has an exact search and a heuristic one")
         if self.exact is False and self.time_limit:
             raise OptionError("--time-limit is for an exact search")
         return objective

@@ -16,7 +16,7 @@ def clade_bits(table: SplitTable, ids: Ints | None = None) -> Words:
     """(splits, words) for some of a table's splits, or for all."""
     homes, taxa = table.homes if ids is None else table.homes[ids], len(table.names)
     words = -(-taxa // 64)
-    require_memory(8.0 * words * (len(homes) + 2 * taxa), f"the splits of {taxa:,} leaves")
+    require_memory(8.0 * words * (len(homes) + 5 * taxa), f"the splits of {taxa:,} leaves")
     bits = np.empty((len(homes), words), dtype=np.uint64)
     by_tree = np.argsort(homes[:, 0], kind="stable")
     for rows in np.split(by_tree, np.flatnonzero(np.diff(homes[by_tree, 0])) + 1):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from phylomds.data.arrays import Floats
+from phylomds.data.names import find_names
 from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
 from phylomds.runtime.cluster import spread
@@ -14,9 +15,11 @@ from phylomds.treespace import vectors
 from phylomds.treespace.splits import SplitTable, on_shared_leaves, warn_left_out
 
 if TYPE_CHECKING:
-    from phylomds.data.matrix import DistanceMatrix
+    from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 
 SPR_BUDGET = 10.0
+# Fewer leaves have only one topology.
+_LEAST_SHARED = 4
 
 
 def _metric(table: SplitTable, name: str, interior: bool, budget: float) -> vectors.Row:
@@ -60,11 +63,15 @@ def compare_trees(
 
     Both trees are read as unrooted. `interior` leaves the leaf edges out of the geodesic.
     """
-    table = SplitTable.of([one, other])
+    matched, left_out = on_shared_leaves([one, other])
+    warn_left_out(left_out)
+    table = SplitTable([tree.unrooted() for tree in matched])
+    if is_void := bool(left_out) and len(table.names) < _LEAST_SHARED:
+        log.warning(f"trees that share under {_LEAST_SHARED} leaves have no distance")
     result: dict[str, float] = {"taxa": len(table.names)}
-    for name in metrics:
-        values = _metric(table, name, interior, budget)(0, slice(1, 2)).ravel().tolist()
-        result |= zip((name, f"{name}_min"), values)
+    for name in [metrics] if isinstance(metrics, str) else metrics:
+        values = _metric(table, name, interior, budget)(0, slice(1, 2)).ravel()
+        result |= zip((name, f"{name}_min"), np.where(is_void, np.nan, values).tolist())
     return result
 
 
@@ -81,13 +88,14 @@ def paired(first_count: int, second_count: int) -> Iterator[tuple[int, int]]:
 
 def compare_all(
     trees: Sequence[Tree], metric: str = "rf", *, interior: bool = False, budget: float = SPR_BUDGET
-) -> "DistanceMatrix":
-    """The matrix of tree1, tree2 and so on. Each pair is compared on the leaves that it shares."""
-    from phylomds.data.matrix import DistanceMatrix, empty_square, mirror_lower
+) -> "DistanceMatrix | PartialMatrix":
+    """The matrix of tree1, tree2 and so on, each pair on the leaves that it shares."""
+    from phylomds.data.matrix import DistanceMatrix, PartialMatrix, empty_square, mirror_lower
 
     square = empty_square(len(trees))
     leaf_sets = {frozenset(name.replace(" ", "_") for name in tree.names) for tree in trees}
-    warn_left_out(sorted(frozenset.union(*leaf_sets) - frozenset.intersection(*leaf_sets)))
+    if len(leaf_sets) > 1:
+        log.warning("the trees' leaves differ, so each pair is compared on those it shares")
     rows, inexact = _Rows(trees, (metric, interior, budget), len(leaf_sets) == 1), 0
     with progress("pairs", len(trees) * (len(trees) - 1) // 2) as advance:
         for one, values in enumerate(spread(rows.before, range(1, len(trees))), 1):
@@ -98,7 +106,12 @@ def compare_all(
         log.warning(f"for {counted(inexact, 'pair')} the SPR distance is only an upper bound")
     np.fill_diagonal(square, 0)
     mirror_lower(square)
-    return DistanceMatrix(tuple(f"tree{number + 1}" for number in range(len(trees))), square)
+    names = tuple(f"tree{number + 1}" for number in range(len(trees)))
+    if void := int(np.isnan(square).sum()) // 2:
+        log.warning(
+            f"no distance (NA) for {counted(void, 'pair')} with under {_LEAST_SHARED} leaves in common"
+        )
+    return PartialMatrix(names, square) if void else DistanceMatrix(names, square)
 
 
 class _Rows:
@@ -118,5 +131,10 @@ class _Rows:
         if self._row:
             return self._row(one, slice(0, one)).reshape(one, -1)
         trees, metric, _ = self._given
-        tables = (SplitTable(on_shared_leaves([trees[one], tree])[0]) for tree in trees[:one])
-        return np.array([_metric(table, *metric)(0, slice(1, 2)).ravel() for table in tables])
+        values = np.full((one, 2), np.nan)
+        for other, own in enumerate(values):
+            if (find_names(trees[one].names, trees[other].names) >= 0).sum() >= _LEAST_SHARED:
+                pair = on_shared_leaves([trees[one], trees[other]])[0]
+                table = SplitTable([tree.unrooted() for tree in pair])
+                own[:] = _metric(table, *metric)(0, slice(1, 2)).ravel()
+        return values

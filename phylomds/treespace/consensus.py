@@ -8,49 +8,44 @@ import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.names import find_all_names
-from phylomds.data.tree import Tree
-from phylomds.errors import OptionError
+from phylomds.data.tree import Tree, trivial_tree
+from phylomds.options.checks import require_choice
 from phylomds.runtime.jit import kernel
-from phylomds.runtime.messages import progress
-from phylomds.runtime.threads import blocks, parallel_map
-from phylomds.treespace.clades import clade_bits, greedily_compatible, tree_from_clades
-from phylomds.treespace.splits import SplitTable, shares, split_keys
+from phylomds.runtime.messages import log, progress
+from phylomds.runtime.threads import parallel_map
+from phylomds.treespace.assembly import greedy_tree
+from phylomds.treespace.rooting import with_root_leaf, without_root_leaf
+from phylomds.treespace.splits import SplitTable, on_common_leaves, shares, split_keys
 
 Method = Literal["majority", "strict", "greedy"]
 
 # Shares that differ by less are equal, whatever the order in which weights were added.
 _DECIMALS = 10
-_CANDIDATES = 1 << 16
 
 
-def consensus(trees: Sequence[Tree], method: Method = "majority") -> Tree:
-    """The unrooted consensus. A split has its share of the trees, and its mean length in them."""
-    if method not in ("majority", "strict", "greedy"):
-        raise OptionError(f"there is no consensus method {method!r}")
-    weights = shares(trees)
-    table = SplitTable.of([tree for tree, weight in zip(trees, weights) if weight])
-    weights = weights[weights > 0]
+def consensus(
+    trees: Sequence[Tree], method: Method = "majority", *, rooted: bool | None = None
+) -> Tree:
+    """A split has its share of the trees, and its mean length in them."""
+    require_choice("method", method, Method)
+    trees = [tree for tree, weight in zip(trees, shares(trees)) if weight]
+    weights, matched = shares(trees), on_common_leaves(trees, keep_roots=True)
+    if rooted is None and (rooted := all(tree.is_rooted for tree in matched)):
+        log.info("the trees are rooted, and so is their consensus (`rooted=False` overrides that)")
+    table = SplitTable([with_root_leaf(t) if rooted else t.unrooted() for t in matched])
+    if len(table.names) < 3:
+        return trivial_tree(table.names, float((weights @ table.leaf_lengths).sum()))
     totals = table.totals(weights[:, None])
     supports = totals.round(_DECIMALS)
-    if method == "greedy":
-        ids = _greedy(table, np.argsort(-supports, kind="stable"))
-    else:
-        ids = np.flatnonzero(supports > 0.5 if method == "majority" else supports == 1)
-    lengths = table.totals(weights[:, None] * table.lengths)[ids] / totals[ids]
-    inner, outer = np.maximum(lengths, 0), np.maximum(weights @ table.leaf_lengths, 0)
-    return tree_from_clades(
-        table.names, clade_bits(table, ids), inner, outer, _labels(supports[ids])
-    )
-
-
-def _greedy(table: SplitTable, by_support: Ints) -> Ints:
-    chosen = by_support[:0]
-    for part in blocks(len(by_support), _CANDIDATES):
-        if len(chosen) < len(table.names) - 3:
-            ids = np.concatenate([chosen, by_support[part]])
-            given, candidates = np.split(np.arange(len(ids)), [len(chosen)])
-            chosen = ids[greedily_compatible(clade_bits(table, ids), candidates, given)]
-    return chosen
+    candidates = np.argsort(-supports, kind="stable")
+    if method != "greedy":
+        candidates = np.flatnonzero(supports > 0.5 if method == "majority" else supports == 1)
+    parents, ids = greedy_tree(table, candidates)
+    inner = table.totals(weights[:, None] * table.lengths)[ids] / totals[ids]
+    lengths = np.maximum(np.concatenate([weights @ table.leaf_lengths, inner, [np.nan]]), 0)
+    labels = ("",) * len(table.names) + (*_labels(supports[ids]), "")
+    tree = Tree(table.names, parents, lengths, labels)
+    return without_root_leaf(tree) if rooted else tree
 
 
 def _labels(supports: Floats) -> list[str]:

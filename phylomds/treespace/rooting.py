@@ -12,7 +12,7 @@ from phylomds.runtime.messages import some
 
 def root_on_outgroup(tree: Tree, outgroup: Sequence[str]) -> Tree:
     """Root in the middle of the edge between the outgroup and the rest."""
-    names = list(dict.fromkeys(outgroup))
+    names = list(dict.fromkeys([outgroup] if isinstance(outgroup, str) else outgroup))
     is_out = np.zeros(len(tree), dtype=np.int64)
     is_out[find_all_names(names, tree.names, "the tree")] = 1
     if is_out.all() or not names:
@@ -46,6 +46,17 @@ def root_at_midpoint(tree: Tree) -> Tree:
     half = from_end[: len(tree)].max() / 2
     node = next((n for n in way_up if from_end[tree.parents[n]] >= half), way_up[-1])
     return _rooted_above(tree, node, float(np.clip(half - from_end[node], 0, lengths[node])))
+
+
+def with_root_leaf(tree: Tree) -> Tree:
+    """An unrooted tree whose splits are this one's clades: the root becomes a first leaf."""
+    parents = np.concatenate([[tree.root + 1], tree.parents[:-1] + 1, [-1]])
+    return Tree(("", *tree.names), parents, np.append(0, tree.lengths)).unrooted()
+
+
+def without_root_leaf(tree: Tree) -> Tree:
+    """The reverse, for a tree whose first leaf hangs from its last node."""
+    return tree.pruned(np.arange(1, len(tree)))
 
 
 def _rooted_above(tree: Tree, node: int, height: float) -> Tree:

@@ -29,7 +29,7 @@ def split_keys(tree: Tree) -> Words:
 
 
 def on_shared_leaves(trees: Sequence[Tree]) -> tuple[list[Tree], list[str]]:
-    """The trees unrooted, on the leaves that all have, in order of name; and the other names."""
+    """The trees on the leaves that all have, in order of name; and the other names."""
     names = sorted(trees[0].names)
     places = np.array([find_names(names, tree.names) for tree in trees])
     shared = np.flatnonzero((places >= 0).all(axis=0))
@@ -43,10 +43,25 @@ def on_shared_leaves(trees: Sequence[Tree]) -> tuple[list[Tree], list[str]]:
     for tree, keep in zip(trees, places[:, shared]):
         if len(keep) < len(tree):
             left_out.update(set(tree.names) - {tree.names[leaf] for leaf in keep.tolist()})
-        matched.append(
-            (tree.pruned if len(keep) < len(tree) else tree.with_leaf_order)(keep).unrooted()
-        )
+        is_whole = len(keep) == len(tree) and (tree.child_counts != 1).all()
+        matched.append((tree.with_leaf_order if is_whole else tree.pruned)(keep))
     return matched, sorted(left_out)
+
+
+def on_common_leaves(trees: Sequence[Tree], *, keep_roots: bool = False) -> list[Tree]:
+    """`on_shared_leaves` for a summary, which must not lose most of the taxa to a few trees."""
+    matched, left_out = on_shared_leaves(trees)
+    usual, kept = int(np.median([len(tree) for tree in trees])), len(matched[0])
+    if left_out and (kept < 4 or 2 * kept <= usual):
+        smallest = min(range(len(trees)), key=lambda number: len(trees[number]))
+        raise DataError(
+            f"only {kept:,} of the {kept + len(left_out):,} leaves are in every tree (tree"
+            f" {smallest + 1} has {len(trees[smallest]):,}); remove the trees that lack many"
+        )
+    warn_left_out(left_out)
+    # Pruning can leave an unrooted tree with a root of two children.
+    pairs = zip(trees, matched)
+    return [new if keep_roots and old.is_rooted else new.unrooted() for old, new in pairs]
 
 
 def warn_left_out(names: Sequence[str]) -> None:
@@ -77,9 +92,7 @@ class SplitTable:
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> "SplitTable":
         """The table of any trees, on their shared leaves."""
-        matched, left_out = on_shared_leaves(trees)
-        warn_left_out(left_out)
-        return cls(matched)
+        return cls(on_common_leaves(trees))
 
     @cached_property
     def lengths(self) -> Floats:

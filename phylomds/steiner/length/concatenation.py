@@ -15,6 +15,7 @@ import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints
 from phylomds.data.flow import UNREACHED, saturate
+from phylomds.errors import DataError
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import progress
 from phylomds.steiner.length.budget import Budget
@@ -23,6 +24,7 @@ _NOISE = 1e-6
 # Costs average this, which puts HiGHS's absolute tolerances far below ours.
 _COST = 1e3
 _NODES_PER_SECOND = 20
+_LIMITS = highspy.HighsModelStatus.kTimeLimit, highspy.HighsModelStatus.kSolutionLimit
 _LEVELS = (0, 0.3, 0.55, 1 - _NOISE)
 
 
@@ -30,6 +32,17 @@ def concatenate(
     size: int, sets: Sequence[tuple[int, ...]], lengths: Floats, budget: Budget
 ) -> tuple[Ints | None, float]:
     """The trees of the shortest spanning choice, or None if the budget ends; and a lower bound."""
+    # HiGHS keeps its pool of threads between solvers, and fails if one asks for another size.
+    highspy.Highs.resetGlobalScheduler(True)
+    try:
+        return _solve(size, sets, lengths, budget)
+    finally:
+        highspy.Highs.resetGlobalScheduler(True)
+
+
+def _solve(
+    size: int, sets: Sequence[tuple[int, ...]], lengths: Floats, budget: Budget
+) -> tuple[Ints | None, float]:
     has = np.zeros((size, len(sets)), dtype=bool)
     for tree, terminals in enumerate(sets):
         has[terminals, tree] = True
@@ -63,8 +76,13 @@ def concatenate(
                 "mip_max_nodes", 1 + int(min(1e9, _NODES_PER_SECOND * budget.work_left))
             )
             solver.run()
-            if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            if (status := solver.getModelStatus()) in _LIMITS:
                 break
+            if status != highspy.HighsModelStatus.kOptimal:
+                raise DataError(
+                    f"HiGHS failed on these points ({solver.modelStatusToString(status)});"
+                    " use `exact=False`"
+                )
             x, info = np.array(solver.getSolution().col_value), solver.getInfo()
             bound = max(bound, info.objective_function_value * unit)
             budget.spend(

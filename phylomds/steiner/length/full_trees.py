@@ -30,6 +30,8 @@ _ROOT_3 = math.sqrt(3)
 # At a diameter of about 1: shorter edges are no edges, and smaller excesses are rounding.
 _SLACK = 1e-11
 _WITNESSES = 8
+# Per terminal, where work is limited. Random points have tens; lattices have no end of them.
+_MOST_BRANCHES = 1000
 _PAIRS_PER_CALL = 3_000_000
 
 _BRANCH = np.dtype(
@@ -112,7 +114,7 @@ def full_trees(points: Floats, spanning: Ints, budget: Budget) -> FullTrees | No
     done, count = 0, size
     with progress("branches", None) as advance:
         while done < count:
-            if budget.is_spent():
+            if budget.is_spent() or (count > _MOST_BRANCHES * size and budget.work_left < math.inf):
                 return None
             # One more branch can pair both ways with every earlier one.
             if len(plane.sets) < 4 * count:

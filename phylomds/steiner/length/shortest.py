@@ -121,10 +121,15 @@ def _search(
     from phylomds.steiner.length.full_trees import full_trees
 
     bound = 0.0
-    if parts := full_trees(points, spanning, budget):
-        chosen, bound = concatenate(size, parts.terminal_sets, parts.lengths, budget)
-        if chosen is not None:
-            return _binary(start.names, *parts.edges(chosen)), bound, True
+    try:
+        if parts := full_trees(points, spanning, budget):
+            chosen, bound = concatenate(size, parts.terminal_sets, parts.lengths, budget)
+            if chosen is not None:
+                return _binary(start.names, *parts.edges(chosen)), bound, True
+    except DataError:
+        # Only a search that was asked for may fail for lack of memory.
+        if exact or seconds:
+            raise
     return shortened(start, points, seed), bound, bool(exact or seconds)
 
 

@@ -1,0 +1,1 @@
+"""Every option, with its default and its choices. Nothing here loads numpy."""
