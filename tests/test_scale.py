@@ -13,7 +13,7 @@ from scipy.spatial.distance import pdist
 
 import phylomds
 from phylomds import Settings
-from phylomds.data import sequences as sequences_module
+from phylomds.data import records
 from phylomds.data.packed_rows import PackedRows
 from phylomds.pipeline import settings as settings_module
 from phylomds.steiner import large
@@ -112,7 +112,7 @@ def test_genomes_give_the_same_distances_packed(cli, monkeypatch, options):
         )
     )
     expected = cli(f"distance input {options}").out, cli(f"run input --bootstrap 2 {options}").out
-    monkeypatch.setattr(sequences_module, "_GENOME", 1000)
+    monkeypatch.setattr(records, "GENOME", 1000)
     assert isinstance(phylomds.read_sequences("input").rows, PackedRows)
     assert (
         cli(f"distance input {options}").out,

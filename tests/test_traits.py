@@ -117,7 +117,7 @@ def test_what_is_written_is_read(size, loci, frequencies, seed):
         ("name,x,y\na,.1,.2\nb,.3,.4\nc,.5,.1\n", "", "--data frequencies"),
         ("name,x,y\na,10,20\nb,30,40\nc,50,10\n", "--data frequencies", "not shares"),
         ("name,x,y\na,1,2\nb,3,NA\nc,5,1\n", "", '"b" has a value that is missing'),
-        ("a,100,20,5\nb,20,100,7\nc,5,7,100\n", "", "square table"),
+        ("a,90,20,5\nb,20,80,7\nc,5,7,70\n", "", "square table"),
         (CONTML.replace(" 0.5\n", ""), "", '"b" does not have'),
         (CONTML.replace("4 2", "5 2"), "", "5 populations"),
         (">a\nAC\n>b\nAG\n", "--data traits", "these are sequences"),
