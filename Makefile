@@ -23,9 +23,10 @@ lint: $(VENV)/installed-dev
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
-# man/ and completions/, from the commands' definitions. A test checks that they are current.
+# man/, completions/ and docs/reference.md, from the code. Tests check that they are current.
 shell-files: $(VENV)/installed
 	$(BIN)/python -m tools.shell_files .
+	$(BIN)/python -m tools.reference docs/reference.md
 
 # The man pages and completions. The program itself is installed by pip, pipx or uv.
 install:

@@ -9,9 +9,9 @@ import numpy as np
 import phylomds
 from benchmarks.harness import has_module, heading, row, timed
 from benchmarks.planted import planted
-from phylomds.sampling.diagnostics import measures
-from phylomds.scaling.bayesian.model import LANES, pair_sums
-from phylomds.scaling.bayesian.observations import observe
+from phylomds.mcmc.diagnostics import measures
+from phylomds.mds.bayesian.model import LANES, pair_sums
+from phylomds.mds.bayesian.observations import observe
 
 ROOT = Path(__file__).parents[1]
 

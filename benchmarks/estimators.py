@@ -9,9 +9,9 @@ import numpy as np
 import phylomds
 from benchmarks.harness import DATA, has_data, heading, program, row, timed
 from phylomds import Model, Penalty, Refinement, shrink
-from phylomds.data.surgery import edges_from_links, interchange, links_from_edges
 from phylomds.runtime.messages import silenced
-from phylomds.treespace.splits import on_shared_leaves, split_keys
+from phylomds.tree.binary import BinaryTree, interchange
+from phylomds.tree.splits import on_shared_leaves, split_keys
 
 JC = Refinement(Model("jc69", "none"))
 
@@ -21,7 +21,7 @@ def distance(one, other, metric="geodesic"):
 
 
 def lecture_example():
-    heading("YKL120W toward the tree of 106 genes", "C", "log-likelihood", "geodesic", "rf")
+    heading("YKL120W orientation the tree of 106 genes", "C", "log-likelihood", "geodesic", "rf")
     gene, genome = (
         phylomds.read_sequences(DATA / "alignments" / name)
         for name in ("yeast_YKL120W.fasta", "yeast_106genes.fasta.gz")
@@ -37,12 +37,15 @@ def lecture_example():
 
 def nudged(tree, moves, rng):
     tree = tree.unrooted()
-    links, lengths = links_from_edges(tree.edges(), tree.lengths[:-1])
+    edited = BinaryTree.of(tree)
     for _ in range(moves):
-        one, other = rng.choice(edges_from_links(links, lengths)[0][len(tree) :])
-        a, b = (rng.choice(np.setdiff1d(links[x], y)) for x, y in ((one, other), (other, one)))
-        interchange(links, lengths, one, a, other, b)
-    return phylomds.Tree.from_edges(tree.names, *edges_from_links(links, lengths), len(tree))
+        one, other = rng.choice(edited.edges()[0][len(tree) :])
+        a, b = (
+            rng.choice(np.setdiff1d(edited.adjacency[x], y))
+            for x, y in ((one, other), (other, one))
+        )
+        interchange(edited, one, a, other, b)
+    return edited.to_tree(tree.names)
 
 
 def short_genes(replicates=40):

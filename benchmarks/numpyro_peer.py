@@ -14,8 +14,8 @@ from numpyro.distributions import InverseGamma, Normal
 from numpyro.infer import NUTS
 
 import phylomds
-from phylomds.scaling.bayesian.dimension import least_squares
-from phylomds.scaling.bayesian.observations import observe
+from phylomds.mds.bayesian.dimension import least_squares
+from phylomds.mds.bayesian.observations import observe
 
 CHAINS = 2
 

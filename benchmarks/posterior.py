@@ -7,7 +7,7 @@ import numpy as np
 
 import phylomds
 from benchmarks.harness import DATA, has_data, heading, program, row, timed
-from phylomds.treespace.splits import on_shared_leaves, shares, split_keys
+from phylomds.tree.splits import on_shared_leaves, shares, split_keys
 
 GOOD = 0.02
 GENERATIONS = 3_000_000

@@ -1,14 +1,11 @@
 """What `import phylomds` offers."""
 
 from phylomds.alignment.pairs import align_pairs, align_to_reference
-from phylomds.alignment.scoring import Scoring
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
-from phylomds.data.substitution import substitution_model
 from phylomds.data.traits import Traits
-from phylomds.data.tree import Tree
 from phylomds.distances.brownian import Drift, drift
 from phylomds.distances.matrix import distance_matrix, ruler_for
 from phylomds.errors import DataError, OptionError
@@ -23,32 +20,38 @@ from phylomds.formats.traits import read_traits, write_traits
 from phylomds.formats.trees import read_tree, read_trees, write_trees
 from phylomds.joining.neighbour import neighbour_joining
 from phylomds.joining.upgma import upgma
-from phylomds.likelihood.model import Model
-from phylomds.likelihood.posterior.solve import Sampling, TreeSample, sample_trees
-from phylomds.likelihood.refine import Refined, Refinement, refine
-from phylomds.likelihood.shrink import Penalty, shrink
-from phylomds.pipeline.run import run
-from phylomds.pipeline.settings import Settings
+from phylomds.likelihood.posterior.solve import TreeSample, sample_trees
+from phylomds.likelihood.refine import Refined, refine
+from phylomds.likelihood.shrink import shrink
+from phylomds.mds.bayesian.posterior import Posterior
+from phylomds.mds.bayesian.solve import bayesian_mds
+from phylomds.mds.classical import Embedding, classical_mds
+from phylomds.mds.landmarks import landmark_mds
+from phylomds.models.substitution import substitution_model
+from phylomds.options.likelihood import Partition, Penalty, Refinement, Sampling
+from phylomds.options.mcmc import Bayes, Schedule
+from phylomds.options.model import Model
+from phylomds.options.settings import Settings
+from phylomds.options.stages import Scoring, Search
+from phylomds.pipeline.analysis import Analysis
+from phylomds.pipeline.run import analyse, run
 from phylomds.runtime.cluster import use_cluster
 from phylomds.runtime.threads import use_threads
-from phylomds.sampling.chains import Schedule
-from phylomds.scaling.bayesian.posterior import Posterior
-from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
-from phylomds.scaling.classical import Embedding, classical_mds
-from phylomds.scaling.landmarks import landmark_mds
 from phylomds.simulation.sequences import evolve
 from phylomds.simulation.traits import evolve_traits
 from phylomds.simulation.trees import random_tree
 from phylomds.steiner.refit import refit
-from phylomds.steiner.solve import Network, Search, steiner_network, steiner_tree
+from phylomds.steiner.solve import Network, steiner_network, steiner_tree
+from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
+from phylomds.tree.tree import Tree
 from phylomds.treespace.compare import compare_all, compare_trees
 from phylomds.treespace.consensus import consensus, with_supports
 from phylomds.treespace.mean import FrechetMean, frechet_mean
 from phylomds.treespace.pca import PrincipalGeodesic, principal_geodesic
-from phylomds.treespace.rooting import root_at_midpoint, root_on_outgroup
 
 __all__ = [
     "AlignedPairs",
+    "Analysis",
     "Bayes",
     "CheckpointFile",
     "Coordinates",
@@ -61,6 +64,7 @@ __all__ = [
     "Network",
     "OptionError",
     "PartialMatrix",
+    "Partition",
     "Penalty",
     "Posterior",
     "PrincipalGeodesic",
@@ -77,6 +81,7 @@ __all__ = [
     "TreeSample",
     "align_pairs",
     "align_to_reference",
+    "analyse",
     "bayesian_mds",
     "classical_mds",
     "compare_all",

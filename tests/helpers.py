@@ -10,6 +10,8 @@ import pytest
 from hypothesis import strategies as st
 
 import phylomds
+from phylomds.likelihood.fitted import FittedTree
+from phylomds.likelihood.problem import Problem, matched
 
 SHAPES = ("yule", "coalescent", "balanced", "caterpillar")
 seeds = st.integers(0, 2**31)
@@ -101,3 +103,9 @@ def bushy(taxa, seed, collapsed=0.4):
 
 def inner_splits(tree):
     return {split for split in split_lengths(tree) if 1 < len(split) < len(tree) - 1}
+
+
+def fitted_tree(alignment, tree, model):
+    alignment, tree = matched(alignment, tree)
+    problem = Problem.of(alignment, phylomds.Refinement(model))
+    return FittedTree.of(problem.patterns, problem.models, tree)

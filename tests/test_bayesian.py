@@ -20,11 +20,11 @@ from scipy.stats import truncnorm
 import phylomds
 from benchmarks.planted import planted, rank_uniformity
 from phylomds import Bayes, Schedule, bayesian_mds
-from phylomds.sampling.diagnostics import measures
-from phylomds.scaling.bayesian.dimension import least_squares
-from phylomds.scaling.bayesian.model import LANES, log_likelihood, padded, pair_sums
-from phylomds.scaling.bayesian.observations import observe
-from phylomds.scaling.bayesian.particles import Particles
+from phylomds.mcmc.diagnostics import measures
+from phylomds.mds.bayesian.dimension import least_squares
+from phylomds.mds.bayesian.model import LANES, log_likelihood, padded, pair_sums
+from phylomds.mds.bayesian.observations import observe
+from phylomds.mds.bayesian.particles import Particles
 from tests.helpers import inner_splits, matrix_of, newick, saved, seeds, shell
 
 BRIEF = Bayes(schedule=Schedule(2, 100, 100, 100))

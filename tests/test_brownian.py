@@ -8,11 +8,11 @@ from scipy.optimize import minimize
 
 import phylomds
 from phylomds.data.names import name_order
-from phylomds.data.pieces import cut, rejoin
-from phylomds.data.surgery import edges_from_links, links_from_edges
 from phylomds.steiner.brownian_moves import improve
-from phylomds.steiner.grid import Grid
+from phylomds.steiner.quantised import QuantisedDistances
 from phylomds.steiner.summaries import Summaries, side_variances
+from phylomds.tree.binary import BinaryTree
+from phylomds.tree.subproblems import cut, rejoin
 from tests.helpers import (
     SHAPES,
     additive,
@@ -32,13 +32,8 @@ def dense_cost(paths, q):
     return np.trace(np.linalg.solve(covariance, observed)) + np.linalg.slogdet(covariance)[1]
 
 
-def tree_of(names, links, lengths):
-    return phylomds.Tree.from_edges(names, *edges_from_links(links, lengths), len(names))
-
-
-def links_of(tree):
-    tree = tree.unrooted()
-    return links_from_edges(tree.edges(), tree.lengths[:-1])
+def editable(tree):
+    return BinaryTree.of(tree.unrooted())
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -57,14 +52,14 @@ def test_path_lengths_give_back_their_tree_through_text(cli, shape, taxa):
 @given(st.integers(4, 25), seeds)
 def test_moves_gain_no_more_than_the_dense_cost_falls(taxa, seed):
     matrix = noisy_matrix(taxa, seed)
-    links, lengths = links_of(phylomds.random_tree(taxa, seed=seed + 1))
-    lengths += 1e-3
+    tree = editable(phylomds.random_tree(taxa, seed=seed + 1))
+    tree.lengths[:] += 1e-3
 
     def cost():
-        return dense_cost(tree_of(matrix.names, links, lengths).path_lengths(), matrix.values)
+        return dense_cost(tree.to_tree(matrix.names).path_lengths(), matrix.values)
 
     before = cost()
-    gain = improve(links, lengths, matrix.values, np.zeros(taxa), 1e-3, moves=True)
+    gain = improve(tree, matrix.values, np.zeros(taxa), 1e-3, moves=True)
     assert 0 <= gain <= before - cost() + 1e-3
 
 
@@ -83,27 +78,29 @@ def test_lengths_minimise_the_dense_cost(seed):
 
 def test_a_piece_has_the_cost_differences_of_the_whole_tree():
     matrix = noisy_matrix(90, 2)
-    grid = Grid(matrix.values, name_order(matrix.names))
-    q = grid.among(np.arange(len(grid)))
-    links, lengths = links_of(phylomds.random_tree(len(grid), seed=3))
-    pieces = cut(links, lengths * grid.scale, 12, np.random.default_rng(0))
-    variances = side_variances(links, lengths * grid.scale)
-    summaries, names = Summaries(grid, pieces, variances), matrix.names[: len(grid)]
-    assert len(pieces) > 5
+    quantised = QuantisedDistances(matrix.values, name_order(matrix.names))
+    q = quantised.among(np.arange(len(quantised)))
+    tree = editable(phylomds.random_tree(len(quantised), seed=3))
+    subproblems = cut(
+        tree.with_lengths(tree.lengths * quantised.scale), 12, np.random.default_rng(0)
+    )
+    variances = side_variances(tree.with_lengths(tree.lengths * quantised.scale))
+    summaries, names = Summaries(quantised, subproblems, variances), matrix.names[: len(quantised)]
+    assert len(subproblems) > 5
 
-    def costs(piece):
-        own = tree_of(names[: piece.tip_count], piece.links, piece.lengths).path_lengths()
-        own += np.add.outer(*[variances[piece.origins]] * 2) * (1 - np.eye(len(own)))
-        whole = tree_of(names, *rejoin(pieces)).path_lengths()
-        return np.array([dense_cost(own, summaries.q(piece)), dense_cost(whole, q)])
+    def costs(subproblem):
+        own = subproblem.tree.to_tree(names[: subproblem.tip_count]).path_lengths()
+        own += np.add.outer(*[variances[subproblem.origins]] * 2) * (1 - np.eye(len(own)))
+        whole = rejoin(subproblems).to_tree(names).path_lengths()
+        return np.array([dense_cost(own, summaries.q(subproblem)), dense_cost(whole, q)])
 
-    for piece in pieces:
-        before, saved = costs(piece), piece.lengths.copy()
-        inner = np.arange(len(piece.links))[:, None] >= piece.tip_count
-        piece.lengths[inner & (piece.links >= piece.tip_count)] *= 3
-        own_change, whole_change = costs(piece) - before
+    for subproblem in subproblems:
+        before, saved = costs(subproblem), subproblem.tree.lengths.copy()
+        inner = np.arange(len(subproblem.tree.adjacency))[:, None] >= subproblem.tip_count
+        subproblem.tree.lengths[inner & (subproblem.tree.adjacency >= subproblem.tip_count)] *= 3
+        own_change, whole_change = costs(subproblem) - before
         assert own_change == pytest.approx(whole_change, abs=1e-7)
-        piece.lengths = saved
+        subproblem.tree.lengths[:] = saved
 
 
 @pytest.mark.parametrize("taxa", [12, 40, 400])

@@ -15,7 +15,7 @@ import psutil
 import pytest
 from distributed import Client
 
-from phylomds.runtime.cluster import spread, use_cluster
+from phylomds.runtime.cluster import distributed_map, use_cluster
 from phylomds.runtime.slurm import closed_cluster
 
 EXAMPLE = "examples/mammals.fasta"
@@ -133,7 +133,7 @@ def test_a_worker_refuses_what_its_own_share_cannot_hold(cli, tmp_path):
 def test_a_task_that_kills_its_workers_gets_its_stand_in(tmp_path, monkeypatch):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     with dask_cluster(tmp_path) as (_, client, _), use_cluster(client):
-        assert list(spread(os._exit, [1], lost=str)) == ["1"]
+        assert list(distributed_map(os._exit, [1], lost=str)) == ["1"]
 
 
 def test_a_job_that_slurm_refuses_leaves_nothing(cli, monkeypatch):

@@ -10,8 +10,8 @@ from scipy.optimize import minimize_scalar
 
 import phylomds
 from benchmarks.damage import in_fragments
-from phylomds.distances.models import MODELS
 from phylomds.distances.packed import Packed, count_pairs
+from phylomds.models.registry import families
 from tests.helpers import saved, seeds, sequences
 
 
@@ -124,7 +124,8 @@ def test_protein_distances_maximise_the_likelihood(seed, depth, gamma):
 
 
 @pytest.mark.parametrize(
-    ("simulated", "model"), [(s, m) for s, ms in zip(("hky", "lg"), MODELS.values()) for m in ms]
+    ("simulated", "model"),
+    [(s, m.name) for s, a in (("hky", "dna"), ("lg", "protein")) for m in families("distance", a)],
 )
 def test_pairs_and_alignments_give_the_same_distances(simulated, model):
     tree = phylomds.random_tree(6, depth=0.1)

@@ -12,15 +12,14 @@ from scipy.special import logsumexp
 
 import phylomds
 from phylomds import Model, Refinement, refine
-from phylomds.data.surgery import edge_numbers, edges_from_links
-from phylomds.likelihood.engine import log_likelihood
-from phylomds.likelihood.moves import NNI, SPR, climb, shake
+from phylomds.likelihood.engine import adopt, log_likelihood
+from phylomds.likelihood.gamma_grid import grid_search
+from phylomds.likelihood.moves import NNI, SPR, Climb, hill_climb, perturb
 from phylomds.likelihood.parameters import ParameterFit
-from phylomds.likelihood.rates import leap
-from phylomds.likelihood.refine import matched
-from phylomds.likelihood.tree import FittedTree
+from phylomds.likelihood.site_models import site_rates
 from tests.helpers import (
     assert_same_tree,
+    fitted_tree,
     inner_splits,
     is_unrooted_binary,
     newick,
@@ -48,7 +47,7 @@ def naive_likelihood(alignment, tree, model):
     process, states = process_of(model), alignment.alphabet.states.decode()
     sets, rows = SETS[len(states) > 4], dict(zip(alignment.names, alignment.rows))
     by_rate = []
-    for rate in model.category_rates:
+    for rate in site_rates(model).rates:
         below = {}
         for node, parent in enumerate(tree.parents[:-1]):
             if node < len(tree):
@@ -81,17 +80,12 @@ def score(alignment, tree, model):
     return refine(alignment, tree, Refinement(model, "score")).log_likelihood
 
 
-def fitted_tree(alignment, tree, model):
-    patterns, tree = matched(alignment, tree)
-    return FittedTree.of(patterns, model, tree)
-
-
 def test_check_values():
     alignment = sequences(a="ACGTAC", b="ACGTTC", c="AGGTTA", d="AGCTTA")
     fitted = fitted_tree(alignment, newick("((a:.1,b:.2):.05,c:.3,d:.4);"), JC)
-    value, slopes = fitted.slopes()
+    value, gradients = fitted.gradient()
     assert value == pytest.approx(-26.088481, abs=1e-6)
-    assert edges_from_links(fitted.links, slopes)[1][-1] == pytest.approx(14.78999, abs=1e-5)
+    assert gradients[-1] == pytest.approx(14.78999, abs=1e-5)
 
 
 @given(trees(3, 20), st.sampled_from(MODELS), st.integers(1, 80), seeds)
@@ -120,25 +114,11 @@ def test_large_trees_neither_underflow_nor_lose_anything_at_cuts(taxa, shape):
 def test_derivatives_match_finite_differences(taxa, model):
     tree = phylomds.random_tree(taxa, seed=2)
     fitted = fitted_tree(simulated(tree, 60, model), tree, model)
-    direction = np.random.default_rng(0).normal(size=2 * taxa)[edge_numbers(fitted.links)]
-    direction *= fitted.lengths
-    up, down = (replace(fitted, lengths=fitted.lengths + h * direction) for h in (1e-4, -1e-4))
+    lengths, numbers = fitted.tree.edges()[1], fitted.tree.edge_numbers()
+    direction = np.random.default_rng(0).normal(size=len(lengths)) * lengths
+    up, down = (fitted.with_lengths((lengths + h * direction)[numbers]) for h in (1e-4, -1e-4))
     expected = (up.log_likelihood() - down.log_likelihood()) / 2e-4
-    assert (fitted.slopes()[1] * direction).sum() / 2 == pytest.approx(expected, 1e-5)
-
-
-@given(trees(4, 25), seeds)
-def test_no_move_leaves_a_stale_vector(tree, seed):
-    patterns, start = matched(simulated(tree, 40, GTR, seed), tree)
-    pieces, rng = FittedTree.of(patterns, GTR, start).pieces(), np.random.default_rng(seed)
-    with pieces.engine(*pieces.all) as engine:
-        nodes, due = len(engine.links), np.full(len(engine.links), NNI | SPR)
-        shake(engine, rng.integers([len(tree), 0, 0], [nodes, 3, 2], (40, 3)), due)
-        shaken = log_likelihood(engine)
-        assert shaken == pytest.approx(pieces.rejoined().log_likelihood(), abs=0.01)
-        climb(engine, due, 0.01)
-        assert log_likelihood(engine) == pytest.approx(pieces.rejoined().log_likelihood(), abs=0.01)
-        assert log_likelihood(engine) > shaken - 0.01
+    assert fitted.gradient()[1] @ direction == pytest.approx(expected, 1e-5)
 
 
 def test_phangorn_and_iqtree_agree(cli, data):
@@ -252,7 +232,14 @@ def test_the_commands(cli):
     result = cli(f"run {EXAMPLE} --refine --report r")
     report = json.loads(Path("r").read_text())
     assert result.err.splitlines()[-1] == f"log-likelihood: {report['log_likelihood']:.6f}"
-    assert set(report["parameters"]) == {"model", "rates", "gamma", "frequencies", "exchanges"}
+    assert set(report["parameters"]) == {
+        "model",
+        "rates",
+        "gamma",
+        "frequencies",
+        "exchanges",
+        "notation",
+    }
     saved(cli(f"run {EXAMPLE}").out * 2)
     twice = cli(f"refine --alignment {EXAMPLE} input")
     assert twice.err.count("log-likelihood:") == 2
@@ -277,22 +264,23 @@ def test_what_cannot_work_is_said(cli):
 
 
 @pytest.mark.parametrize("shape", [0.05, 0.5, 3])
-def test_the_leap_is_as_good_as_a_grid_of_true_likelihoods(shape):
+def test_the_grid_search_is_as_good_as_a_grid_of_true_likelihoods(shape):
     truth = phylomds.random_tree(300, depth=0.3, seed=4)
-    patterns, tree = matched(phylomds.evolve(truth, 200, gamma=shape, seed=4), truth)
-    fitted = FittedTree.of(patterns, Model("jc69", gamma=1.2 * shape), tree)
+    fitted = fitted_tree(
+        phylomds.evolve(truth, 200, gamma=shape, seed=4), truth, Model("jc69", gamma=1.2 * shape)
+    )
 
     def true_value(changes):
         gamma, factor = np.exp(changes) * [1.2 * shape, 1]
-        moved = replace(fitted, model=Model("jc69", gamma=gamma), lengths=fitted.lengths * factor)
+        moved = replace(fitted, models=(Model("jc69", gamma=gamma, rate=factor),))
         return moved.log_likelihood()
 
     grid = [(a, b) for a in np.linspace(-0.4, 0.4, 9) for b in np.linspace(-0.3, 0.3, 9)]
-    assert true_value(leap(fitted)) >= max(map(true_value, grid)) - 0.05
+    assert true_value(grid_search(fitted)) >= max(map(true_value, grid)) - 0.05
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
-def test_the_default_search_leaves_ds1s_lower_peaks(data, seed):
+def test_the_default_search_leaves_ds1s_lower_optima(data, seed):
     alignment = phylomds.read_sequences(data / "alignments/DS1.fasta")
     found = refine(alignment, phylomds.run(alignment), Refinement(seed=seed))
     # FastTree's topology, refitted by IQ-TREE under GTR+G.
@@ -301,7 +289,27 @@ def test_the_default_search_leaves_ds1s_lower_peaks(data, seed):
 
 def test_one_fit_reaches_a_shape_far_from_its_start():
     truth = phylomds.random_tree(300, depth=0.3, seed=4)
-    patterns, tree = matched(phylomds.evolve(truth, 500, seed=4), truth)
-    parameters = ParameterFit(Model("jc69"))
-    fitted, _ = parameters.improve(FittedTree.of(patterns, parameters.model, tree), 0.1)
-    assert fitted.model.gamma > 50
+    fitted = fitted_tree(phylomds.evolve(truth, 500, seed=4), truth, Model("jc69"))
+    assert ParameterFit(fitted.models).improve(fitted, 0.1)[0].models[0].gamma > 50
+
+
+@given(trees(4, 25), seeds)
+def test_no_move_leaves_stale_partials(tree, seed):
+    fitted, rng = (
+        fitted_tree(simulated(tree, 40, GTR, seed), tree, GTR),
+        np.random.default_rng(seed),
+    )
+    engine, climb = fitted.engine(), Climb.of(fitted.tree, 0.01, fitted.constraint)
+    perturb(fitted.tree, climb, rng.integers([len(tree), 0, 0], [2 * len(tree) - 2, 3, 2], (40, 3)))
+    before = adopt(engine, fitted.tree)
+    hill_climb(engine, climb, NNI | SPR)
+    afresh = replace(fitted, tree=engine.tree).log_likelihood()
+    assert before - 0.01 < log_likelihood(engine) == pytest.approx(afresh, abs=0.01)
+
+
+def test_buffers_do_not_outlive_a_change_of_model():
+    tree = phylomds.random_tree(12)
+    fitted = fitted_tree(alignment := simulated(tree, 300, GTR), tree, GTR)
+    for model in (GTR, JC, replace(GTR, categories=8)):
+        value = replace(fitted, models=(model,)).log_likelihood()
+        assert value == pytest.approx(naive_likelihood(alignment, tree.unrooted(), model))

@@ -7,12 +7,10 @@ import pytest
 
 import phylomds
 from phylomds import Model, Penalty, Refinement, refine, shrink
-from phylomds.data.surgery import edges_from_links
 from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.lasso import lasso
 from phylomds.likelihood.penalised import edge_lengths
-from phylomds.likelihood.refine import likeliest, matched
-from tests.helpers import assert_same_tree, inner_splits, newick, saved
+from tests.helpers import assert_same_tree, fitted_tree, inner_splits, newick, saved
 
 JC = Refinement(Model("jc69", "none"))
 FIXED = replace(JC, effort="lengths")
@@ -81,12 +79,12 @@ def test_cross_validation_trusts_only_a_good_guide():
 @pytest.mark.parametrize("strength", [0.05, 1])
 def test_the_lasso_meets_its_optimality_conditions(strength):
     tree = sparse_tree()
-    patterns, start = matched(phylomds.evolve(tree, 500), tree)
-    best = likeliest(
-        patterns, Model("hky").for_data(patterns), start, "lengths", np.random.default_rng(0)
+    refined = phylomds.refine(
+        alignment := phylomds.evolve(tree, 500), tree, Refinement(Model("hky"), "lengths")
     )
+    best = fitted_tree(alignment, refined.tree, refined.model)
     found = lasso(best, strength, adaptive=False)
-    gradient = strength - edges_from_links(found.links, found.slopes()[1])[1] / 500
+    gradient = strength - found.gradient()[1] / 500
     is_zero = edge_lengths(found) <= SHORTEST
     assert is_zero.any()
     assert abs(gradient[~is_zero]).max() < 1e-3

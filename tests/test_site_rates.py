@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 import phylomds
 from benchmarks import damage
 from phylomds.distances.by_class import distances_by_class
-from phylomds.distances.likeliest import tabulate_slopes
+from phylomds.distances.ml import tabulate_gradients
 from phylomds.distances.packed import Packed
 from phylomds.distances.parsimony import site_changes
 from phylomds.steiner.padding import leaf_padding
@@ -66,9 +66,9 @@ def test_distances_by_class_maximise_the_likelihood(seed, depth):
         return -np.log(chances[classes, one, other]).sum()
 
     # A against A, G and C: a match, a transition and a transversion.
-    slopes = np.stack([tabulate_slopes(model, None, rate)[0, [0, 2, 1]] for rate in rates])
+    gradients = np.stack([tabulate_gradients(model, None, rate)[0, [0, 2, 1]] for rate in rates])
     packed = Packed.of(pair).in_classes(classes)
-    shared, distance = distances_by_class(packed, slopes, slice(0, 1), slice(1, 2))
+    shared, distance = distances_by_class(packed, gradients, slice(0, 1), slice(1, 2))
     assert shared == 5000
     assert distance == pytest.approx(minimize_scalar(cost, bounds=(1e-4, 5)).x, rel=0.01)
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import phylomds
+from phylomds.tree.splits import on_shared_leaves
 from phylomds.treespace.reduction import clades_of, graph_of, moved, reduced
-from phylomds.treespace.splits import on_shared_leaves
 from phylomds.treespace.spr import _Search
 from tests.helpers import bushy, newick, saved, seeds
 from tests.test_compare import table

@@ -11,10 +11,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import phylomds
-from phylomds.treespace.clades import clade_bits, members
+from phylomds.tree.clades import clade_bits, members
+from phylomds.tree.splits import SplitTable
 from phylomds.treespace.geodesic import Sample
 from phylomds.treespace.pca import _interchanged
-from phylomds.treespace.splits import SplitTable
 from tests.helpers import (
     assert_same_tree,
     bushy,

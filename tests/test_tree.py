@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 
 import phylomds
-from phylomds.data.surgery import edges_from_links, links_from_edges
+from phylomds.tree.binary import edges_from_links, links_from_edges
 from tests.helpers import assert_same_tree, is_unrooted_binary, newick, seeds, split_lengths, trees
 
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,8 @@ import phylomds
 from benchmarks.posterior import error, golden_frequencies, splits_of
 from phylomds import Model, Sampling, Schedule, sample_trees
 from phylomds.likelihood.posterior import sampler
-from phylomds.likelihood.posterior.peaks import clades_of, leaps_between, with_clades
-from phylomds.likelihood.refine import matched
-from phylomds.likelihood.tree import FittedTree
-from tests.helpers import inner_splits, newick, saved, sequences
+from phylomds.likelihood.posterior.modes import clades_of, jumps_between, with_clades
+from tests.helpers import fitted_tree, inner_splits, newick, saved, sequences
 
 JC = Model("jc69", "none")
 QUARTET = sequences(
@@ -40,19 +39,18 @@ def integrated():
     return quartet_posterior(QUARTET, 0.1)
 
 
-@pytest.mark.parametrize("alone", ["everything", "dynamics", "leaps"])
+@pytest.mark.parametrize("alone", ["everything", "dynamics", "jumps"])
 def test_four_taxa_match_numerical_integration(integrated, monkeypatch, alone):
     if alone != "everything":
-        monkeypatch.setattr(sampler, "_JUMPS", 0)
+        monkeypatch.setattr(sampler, "_SPR_TRIES", 0)
     if alone == "dynamics":
-        monkeypatch.setattr(sampler, "leaps_between", lambda *_: [])
-    if alone == "leaps":
+        monkeypatch.setattr(sampler, "jumps_between", lambda *_: [])
+    if alone == "jumps":
         shapes = (
             "((a:.1,b:.2):.2,c:.1,d:.1);((a:.2,c:.1):.05,b:.1,d:.3);((a:.1,d:.1):.1,c:.2,b:.1);"
         )
-        starts = (matched(QUARTET, tree) for tree in phylomds.parse_newick(shapes))
-        peaks = [FittedTree.of(patterns, JC, tree) for patterns, tree in starts]
-        monkeypatch.setattr(sampler, "find_peaks", lambda *_: peaks)
+        optima = [fitted_tree(QUARTET, tree, JC) for tree in phylomds.parse_newick(shapes)]
+        monkeypatch.setattr(sampler, "find_optima", lambda *_: optima)
     sampling = Sampling(JC, 12_000, temperatures=2 if alone == "everything" else 1)
     trees = sample_trees(QUARTET, newick("(a,b,(c,d));"), sampling).trees
     counts = Counter("".join(sorted(*inner_splits(tree))) for tree in trees)
@@ -65,7 +63,11 @@ def test_four_taxa_match_numerical_integration(integrated, monkeypatch, alone):
 
 def test_no_data_gives_the_prior(cli):
     saved("".join(f">{name}\n----\n" for name in "abcdef"))
-    trees = list(phylomds.parse_newick(cli("sample input --prior-mean 0.3 --trees 4000").out))
+    trees = list(
+        phylomds.parse_newick(
+            cli("sample input --model JC --rates none --prior-mean 0.3 --trees 4000").out
+        )
+    )
     counts = Counter(frozenset(inner_splits(tree)) for tree in trees)
     assert len(counts) == 105
     assert chisquare(list(counts.values())).pvalue > 0.001
@@ -74,18 +76,17 @@ def test_no_data_gives_the_prior(cli):
     assert (lengths < 0.03).mean() == pytest.approx(1 - np.exp(-0.1), rel=0.1)
 
 
-def test_a_leap_and_its_opposite_cancel():
+def test_a_mode_jump_and_its_opposite_cancel():
     alignment, rng = phylomds.evolve(phylomds.random_tree(9), 10), np.random.default_rng(0)
-    starts = (matched(alignment, phylomds.random_tree(9, seed=seed)) for seed in (1, 2))
-    peaks = [FittedTree.of(patterns, JC, tree) for patterns, tree in starts]
-    (there, back), clades = leaps_between(peaks, 0.01), clades_of(peaks[0])
+    optima = [fitted_tree(alignment, phylomds.random_tree(9, seed=s), JC) for s in (1, 2)]
+    (there, back), clades = jumps_between(optima, 0.01), clades_of(optima[0])
     moved, jacobian = there.apply(clades)
-    assert clades_of(with_clades(peaks[0], moved, rng)) == moved
-    assert moved.keys() == clades_of(peaks[1]).keys()
+    assert clades_of(replace(optima[0], tree=with_clades(9, moved, rng))) == moved
+    assert moved.keys() == clades_of(optima[1]).keys()
     assert back.apply(moved) == (pytest.approx(clades), pytest.approx(-jacobian))
     half_way = {min(there.needed): 1.0} | moved
     del half_way[max(moved.keys() - clades.keys())]
-    assert with_clades(peaks[0], half_way, rng) is None
+    assert with_clades(9, half_way, rng) is None
 
 
 def test_ds1(data, monkeypatch):
@@ -95,7 +96,7 @@ def test_ds1(data, monkeypatch):
     assert found.diagnosis.is_good
     assert error(splits_of(found.trees), golden_frequencies()) < 0.02
 
-    monkeypatch.setattr(sampler, "leaps_between", lambda *_: [])
+    monkeypatch.setattr(sampler, "jumps_between", lambda *_: [])
     stuck = Sampling(JC, temperatures=1, schedule=Schedule(burn_in=100, max_iterations=1000))
     assert not sample_trees(alignment, start, stuck).diagnosis.is_good
 
@@ -108,4 +109,4 @@ def test_the_command_resumes_and_ignores_the_thread_count(cli):
     resumed = cli(f"{command} 80 --checkpoint c --trace t")
     assert resumed.out == cli(f"{command} 80 --threads 1").out
     assert resumed.out.count(";\n") == 30
-    assert Path("t").read_text().startswith("chain\titeration\tlog_likelihood\ttree_length\n")
+    assert Path("t").read_text().startswith("chain\titeration\tlog_likelihood\ttree_length\tgamma")

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from phylomds.alignment import abreast, banded
-from phylomds.alignment.gotoh import LANES
-from phylomds.alignment.scoring import Scoring, WholeScores, whole_scores
+from phylomds.alignment import banded, inter_sequence
+from phylomds.alignment.gotoh import LANES, Job
+from phylomds.alignment.scoring import WholeScores, whole_scores
 from phylomds.data.arrays import Ints
 from phylomds.data.pairs import Alignments
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
+from phylomds.options.stages import Scoring
 from phylomds.runtime.threads import blocks
 
 Work = TypeVar("Work")
@@ -68,15 +69,24 @@ class Aligner:
             lengths = self._lengths[others[part]]
             up_first = self._ranks[first] < self._ranks[others[part]]
             is_short = (
-                len(query) * lengths.max() <= abreast.MOST_CELLS
-                and max(len(query), lengths.max()) <= abreast.LONGEST
+                len(query) * lengths.max() <= inter_sequence.MOST_CELLS
+                and max(len(query), lengths.max()) <= inter_sequence.LONGEST
             )
-            job = (self._scores, query, self._letters, self._spans[others[part]], up_first)
-            outputs = (upper[:end], lower[:end], results[part])
+            job = Job(
+                query,
+                self._letters,
+                self._spans[others[part]],
+                up_first,
+                upper[:end],
+                lower[:end],
+                results[part],
+            )
             if is_short and lengths.sum() >= _LEAST_LANES * lengths.max():
-                abreast.align_abreast(self._workspace(abreast.workspace), *job, *outputs)
+                inter_sequence.align_inter_sequence(
+                    self._workspace(inter_sequence.workspace), self._scores, job
+                )
             else:
-                banded.align_banded(self._workspace(banded.workspace), *job, *outputs)
+                banded.align_banded(self._workspace(banded.workspace), self._scores, job)
             end = results[part.start, 0]
         bounds = np.append(results[:, 0], len(upper)) - end
         scores = results[:, 1] / self._scores.scale

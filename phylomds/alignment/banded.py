@@ -12,17 +12,18 @@ import numpy as np
 
 from phylomds.alignment.gotoh import (
     LANES,
+    Job,
     Pair,
     Scores,
     advance,
-    begin_walk,
+    begin_traceback,
     border,
-    end_walk,
+    end_traceback,
     look_up,
     step_back,
 )
 from phylomds.alignment.scoring import WholeScores
-from phylomds.data.arrays import Bytes, Flags, Ints, Words
+from phylomds.data.arrays import Bytes, Words
 from phylomds.runtime.jit import inlined, kernel, subroutine
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.simd import aligned_zeros, load, select, shifted, splat, store
@@ -65,15 +66,10 @@ def workspace(scoring: WholeScores, longest: int) -> Workspace:
 def align_banded(
     work: Workspace,
     scoring: WholeScores,
-    query: Bytes,
-    letters: Bytes,
-    spans: Ints,
-    up_first: Flags,
-    upper: Bytes,
-    lower: Bytes,
-    results: Ints,
+    job: Job,
 ) -> None:
-    """Does what `align_abreast` does, for sequences of any length."""
+    """For sequences of any length."""
+    query, letters, spans, up_first, upper, lower, results = job
     for symbol in range(len(work.profile)):
         for row in range(len(query)):
             work.profile[symbol, row] = scoring.table[symbol, scoring.codes[query[row]]]
@@ -153,20 +149,20 @@ def _align_in_band(
             _copy(work.state, work.checkpoints[start // part_size])
         _fill(work, scoring, pair, start, min(start + part_size, diagonals))
 
-    walk = begin_walk(scoring, pair, work.bottom, work.state[0], upper, lower)
-    while pair.low <= walk.j - walk.i <= pair.high:
-        if walk.i < 0 or walk.j < 0:
-            return end_walk(scoring, pair, walk, upper, lower)
-        diagonal = walk.i + walk.j
+    trace = begin_traceback(scoring, pair, work.bottom, work.state[0], upper, lower)
+    while pair.low <= trace.j - trace.i <= pair.high:
+        if trace.i < 0 or trace.j < 0:
+            return end_traceback(scoring, pair, trace, upper, lower)
+        diagonal = trace.i + trace.j
         if diagonal < start:
             start = diagonal // part_size * part_size
             _copy(work.checkpoints[start // part_size], work.state)
             _fill(work, scoring, pair, start, diagonal + 1)
         at = (diagonal - start) * stride + 4 * (
-            walk.i // LANES - _first_row(pair, diagonal) // LANES
+            trace.i // LANES - _first_row(pair, diagonal) // LANES
         )
-        walk = step_back(scoring, pair, walk, work.choices, at, walk.i % LANES, upper, lower)
-    return walk.place, _ESCAPED
+        trace = step_back(scoring, pair, trace, work.choices, at, trace.i % LANES, upper, lower)
+    return trace.place, _ESCAPED
 
 
 @subroutine

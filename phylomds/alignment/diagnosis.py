@@ -3,13 +3,13 @@
 import numpy as np
 
 from phylomds.alignment.aligner import Aligner
-from phylomds.alignment.scoring import Scoring
 from phylomds.alignment.strands import reverse_complement
 from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Bytes
 from phylomds.data.names import name_order
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
+from phylomds.options.stages import Scoring
 
 _WINDOW = 1000
 _SUSPECTS = 4
@@ -22,10 +22,10 @@ def require_aligned(sequences: Sequences, purpose: str | None = None) -> None:
     elif purpose:
         raise DataError(
             f"{purpose} needs an alignment, and {reason}; align them with a program such as MAFFT,"
-            " or to one of them with --reference NAME"
+            " or to one of them with `reference`"
         )
     else:
-        override = "" if np.ptp(sequences.lengths) else " (--no-align takes them as they are)"
+        override = "" if np.ptp(sequences.lengths) else " (`align=False` takes them as they are)"
         raise DataError(f"{reason}; put `phylomds align` in front, or use `phylomds run`{override}")
 
 

@@ -9,7 +9,8 @@ and column j (the target), measured from the best score H of the cell diagonally
     across' = z - down        from_above' = max(from_above, z - open) - extend - down
 
 `down` is H less the H above it, and `across` is H less the H to its left. Four bits per cell record
-the choices. The 64 cells are those of an anti-diagonal in `banded`, and of 64 pairs in `abreast`.
+the choices. The 64 cells are those of an anti-diagonal in `banded`, and of 64 pairs in
+`inter_sequence`.
 """
 
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.alignment.scoring import WholeScores
-from phylomds.data.arrays import Bytes, Words
+from phylomds.data.arrays import Bytes, Flags, Ints, Words
 from phylomds.runtime.jit import inlined, subroutine
 from phylomds.runtime.simd import equal, greater, load, maximum, select, splat
 
@@ -29,6 +30,22 @@ _GAP = ord("-")
 # The four words of choices for a vector of cells, and the modes of the traceback.
 _DIAGONAL, _UP, _OPENS_DOWN, _OPENS_ACROSS = range(4)
 _ANYWHERE, _IN_COLUMN, _IN_ROW = range(3)
+
+
+class Job(NamedTuple):
+    """A query, to be aligned with each of the (targets, 2) `spans` of `letters`.
+
+    The rows are written backwards from the ends of `upper` and `lower`, the last pair first.
+    `results` gets each pair's start in them, and its score.
+    """
+
+    query: Bytes
+    letters: Bytes
+    spans: Ints
+    up_first: Flags
+    upper: Bytes
+    lower: Bytes
+    results: Ints
 
 
 class Pair(NamedTuple):
@@ -45,7 +62,7 @@ class Pair(NamedTuple):
     up_first: bool
 
 
-class Walk(NamedTuple):
+class Traceback(NamedTuple):
     """A traceback under way. It has written `upper` and `lower` from `place` to their ends."""
 
     i: int
@@ -115,9 +132,9 @@ def advance(
 
 
 @subroutine
-def begin_walk(
+def begin_traceback(
     scoring: WholeScores, pair: Pair, bottom: Scores, right: Scores, upper: Bytes, lower: Bytes
-) -> Walk:
+) -> Traceback:
     """Start from the corner or, with free end gaps, the best cell of the last row or column.
 
     `bottom` is `across` along the last row, and `right` is `down` along the last column.
@@ -136,47 +153,47 @@ def begin_walk(
             if total > best or (total == best > 0 and pair.up_first and i == rows - 1):
                 i, j, best = rows - 2 - back, columns - 1, total
     place = _overhang(pair.query[i + 1 :], upper, lower, len(upper))
-    return Walk(i, j, _ANYWHERE, _overhang(pair.target[j + 1 :], lower, upper, place), 0)
+    return Traceback(i, j, _ANYWHERE, _overhang(pair.target[j + 1 :], lower, upper, place), 0)
 
 
 @inlined
 def step_back(
     scoring: WholeScores,
     pair: Pair,
-    walk: Walk,
+    trace: Traceback,
     choices: Words,
     at: int,
     lane: int,
     upper: Bytes,
     lower: Bytes,
-) -> Walk:
-    """Write one more column of the alignment, from the choices of the walk's cell."""
-    i, j, mode, place, score = walk
+) -> Traceback:
+    """Write one more column of the alignment, from the choices of the trace's cell."""
+    i, j, mode, place, score = trace
     bit, place = np.uint64(1) << np.uint64(lane), place - 1
     if mode == _ANYWHERE or choices[at + _UP + mode] & bit:
         if choices[at + _DIAGONAL] & bit:
             upper[place], lower[place] = pair.query[i], pair.target[j]
             if scoring.codes[pair.target[j]] < len(scoring.table):
                 score += scoring.table[scoring.codes[pair.target[j]], scoring.codes[pair.query[i]]]
-            return Walk(i - 1, j - 1, _ANYWHERE, place, score)
+            return Traceback(i - 1, j - 1, _ANYWHERE, place, score)
         mode, score = _IN_COLUMN if choices[at + _UP] & bit else _IN_ROW, score - scoring.gap_open
     if mode == _IN_COLUMN:
         upper[place], lower[place] = pair.query[i], _GAP
-        return Walk(i - 1, j, mode, place, score - scoring.gap_extend)
+        return Traceback(i - 1, j, mode, place, score - scoring.gap_extend)
     upper[place], lower[place] = _GAP, pair.target[j]
-    return Walk(i, j - 1, mode, place, score - scoring.gap_extend)
+    return Traceback(i, j - 1, mode, place, score - scoring.gap_extend)
 
 
 @subroutine
-def end_walk(
-    scoring: WholeScores, pair: Pair, walk: Walk, upper: Bytes, lower: Bytes
+def end_traceback(
+    scoring: WholeScores, pair: Pair, trace: Traceback, upper: Bytes, lower: Bytes
 ) -> tuple[int, int]:
     """Add the leading gap. Returns where the two rows begin, and their score."""
-    place = _overhang(pair.query[: walk.i + 1], upper, lower, walk.place)
-    place = _overhang(pair.target[: walk.j + 1], lower, upper, place)
-    if place == walk.place or scoring.free_ends:
-        return place, walk.score
-    return place, walk.score - scoring.gap_open - (walk.place - place) * scoring.gap_extend
+    place = _overhang(pair.query[: trace.i + 1], upper, lower, trace.place)
+    place = _overhang(pair.target[: trace.j + 1], lower, upper, place)
+    if place == trace.place or scoring.free_ends:
+        return place, trace.score
+    return place, trace.score - scoring.gap_open - (trace.place - place) * scoring.gap_extend
 
 
 @subroutine

@@ -6,26 +6,33 @@ from dataclasses import replace
 import numpy as np
 
 from phylomds.alignment.aligner import Aligner
-from phylomds.alignment.scoring import Scoring
 from phylomds.alignment.strands import on_one_strand
+from phylomds.checks import require_type
 from phylomds.data.alphabets import GAP
 from phylomds.data.pairs import AlignedPairs, Alignments
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
-from phylomds.runtime.cluster import spread
+from phylomds.options.stages import Scoring
+from phylomds.runtime.cluster import distributed_map
 from phylomds.runtime.messages import counted, log, progress
 from phylomds.runtime.threads import parallel_map
 
 
 def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> AlignedPairs:
-    """All pairs, aligned as they are read. Any gaps in the input are removed first."""
+    """Align every pair of sequences, for `distance_matrix` or `write_pairs`.
+
+    Args:
+        sequences: Any gaps are removed first, and DNA on the other strand is turned.
+        scoring: By default that of the alphabet.
+    """
+    require_type("sequences", sequences, Sequences)
     sequences = on_one_strand(sequences.ungapped())
     aligner, size = Aligner(sequences, scoring or Scoring()), len(sequences)
 
     def stream() -> Iterator[Alignments]:
         rows = (aligner.batches(first, np.arange(first + 1, size)) for first in range(size))
         with progress("aligning", size * (size - 1) // 2) as advance:
-            for batch in spread(aligner.align, (batch for row in rows for batch in row)):
+            for batch in distributed_map(aligner.align, (batch for row in rows for batch in row)):
                 yield batch
                 advance(len(batch.others))
 
@@ -35,7 +42,14 @@ def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> Aligned
 def align_to_reference(
     sequences: Sequences, reference: str | Sequences, scoring: Scoring | None = None
 ) -> Sequences:
-    """An alignment in the columns of a reference: one of the names, or a sequence from outside."""
+    """Align each sequence to one reference, in its columns. Insertions are left out.
+
+    Args:
+        sequences: Any gaps are removed first.
+        reference: One of their names, or one sequence from outside.
+        scoring: By default that of the alphabet.
+    """
+    require_type("sequences", sequences, Sequences)
     sequences = sequences.without_empty()
     size = len(sequences)
     if isinstance(reference, str):

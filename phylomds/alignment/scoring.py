@@ -1,7 +1,6 @@
 """How alignments are scored, and the same in whole numbers for the kernel."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,27 +8,13 @@ from numpy.typing import NDArray
 from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.errors import OptionError
+from phylomds.options.stages import Scoring
 
 _LARGEST_SCORE = 10_000
 # Gap costs by default: open, extend.
 _DNA_GAPS = (20.0, 4.0)
 _PROTEIN_GAPS = (10.0, 1.0)
 _DNA_MATCH, _DNA_MISMATCH = 5.0, -4.0
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """What is None gets its alphabet's default. A gap of length k costs open + k * extend.
-
-    Mismatches and gaps are penalties whichever sign they are given.
-    """
-
-    match: float | None = None
-    mismatch: float | None = None
-    matrix: str | None = None
-    gap_open: float | None = None
-    gap_extend: float | None = None
-    end_gaps: Literal["free", "scored"] = "free"
 
 
 class WholeScores(NamedTuple):
@@ -48,8 +33,6 @@ class WholeScores(NamedTuple):
 
 def whole_scores(scoring: Scoring, alphabet: Alphabet, present: bytes) -> WholeScores:
     """The scores among the symbols that are `present` in the sequences."""
-    if scoring.end_gaps not in ("free", "scored"):
-        raise OptionError("end gaps must be free or scored")
     defaults = _DNA_GAPS if alphabet is DNA else _PROTEIN_GAPS
     gaps = np.abs([_given(scoring.gap_open, defaults[0]), _given(scoring.gap_extend, defaults[1])])
     table = _table(scoring, alphabet, present)
@@ -90,7 +73,7 @@ def _are_whole(values: Floats) -> bool:
 def _table(scoring: Scoring, alphabet: Alphabet, present: bytes) -> Floats:
     by_identity = scoring.match is not None or scoring.mismatch is not None
     if by_identity and scoring.matrix:
-        raise OptionError("give either --matrix, or --match and --mismatch")
+        raise OptionError("give either `matrix`, or `match` and `mismatch`")
     if scoring.matrix or not (by_identity or alphabet is DNA):
         return _named_table(scoring.matrix or "BLOSUM62", alphabet, present)
     match, mismatch = _given(scoring.match, _DNA_MATCH), _given(scoring.mismatch, _DNA_MISMATCH)

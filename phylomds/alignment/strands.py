@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from phylomds.alignment.aligner import Aligner
-from phylomds.alignment.scoring import Scoring
 from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Flags, Ints
 from phylomds.data.sequences import Sequences
+from phylomds.options.stages import Scoring
 from phylomds.runtime.messages import log, some
 from phylomds.runtime.threads import parallel_map
 

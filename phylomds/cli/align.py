@@ -23,14 +23,14 @@ def command(
     Example: phylomds align examples/mammals.fasta --reference human
     """
     from phylomds.alignment.pairs import align_pairs, align_to_reference
-    from phylomds.alignment.scoring import Scoring
     from phylomds.formats.inputs import read_reference
     from phylomds.formats.pairs import write_pairs
     from phylomds.formats.sequences import read_sequences_as, write_sequences
-    from phylomds.formats.streams import about
+    from phylomds.formats.streams import error_context
+    from phylomds.options.stages import Scoring
 
     sequences = read_sequences_as(source, reading)
-    with about(source):
+    with error_context(source):
         if chosen := read_reference(reference, sequences):
             write_sequences(output, align_to_reference(sequences, chosen, Scoring(**scores)))
         else:

@@ -57,7 +57,7 @@ def command(
         require_own_summary,
         write_summary,
     )
-    from phylomds.runtime.cluster import spread
+    from phylomds.runtime.cluster import distributed_map
     from phylomds.runtime.messages import counted, log, tracked
 
     if not (paths := [*files, *(read_paths(listing) if listing else ())]):
@@ -72,7 +72,7 @@ def command(
     builder = Builder(folder, reading, take_settings(options), **options)
     jobs = folder.plan(paths)[index - 1 :: count]
     outcomes = []
-    for outcome in tracked("files", len(jobs), spread(builder.build, jobs, lost)):
+    for outcome in tracked("files", len(jobs), distributed_map(builder.build, jobs, lost)):
         outcomes.append(outcome)
         if outcome.message:
             log.warning(f"{outcome.file}: {outcome.message}")

@@ -10,9 +10,8 @@ from phylomds.errors import DataError, OptionError
 from phylomds.formats.batch import Folder, Job, Outcome
 from phylomds.formats.inputs import read_reference, reading_input
 from phylomds.options.reading import Reading
-from phylomds.pipeline.routes import StageResult, likelihood_in
-from phylomds.pipeline.run import run
-from phylomds.pipeline.settings import Settings
+from phylomds.options.settings import Settings
+from phylomds.pipeline.run import analyse
 from phylomds.runtime.cluster import WORKERS_DIED
 from phylomds.runtime.messages import silenced
 
@@ -47,18 +46,15 @@ class Builder:
 
     def _build(self, job: Job, digest: str) -> Outcome:
         started = time.perf_counter()
-        values: list[float | None] = [None]
-
-        def note(stage: str, result: StageResult) -> None:
-            values.extend(likelihood_in(result))
-
         with silenced() as messages, reading_input(job.source, self.reading) as data:
             rooted = rooter(self.midpoint, self.outgroup, data.names)
             settings = replace(self.settings, reference=read_reference(self.reference, data))
-            tree = rooted(run(data, settings, note))
+            tree = rooted((found := analyse(data, settings)).tree)
         warnings = (
             with_flags(each.getMessage()) for each in messages if each.levelno >= logging.WARNING
         )
         seconds = round(time.perf_counter() - started, 3)
-        outcome = Outcome(job.file, "done", "", len(tree), seconds, values[-1], "; ".join(warnings))
+        outcome = Outcome(
+            job.file, "done", "", len(tree), seconds, found.log_likelihood, "; ".join(warnings)
+        )
         return self.folder.save(job, digest, tree, outcome)

@@ -3,7 +3,14 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import refuse_unless, seed_option, source_argument, subcommand
+from phylomds.cli.common import (
+    field_option,
+    refuse_unless,
+    report_option,
+    seed_option,
+    source_argument,
+    subcommand,
+)
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import (
     checkpoint_at,
@@ -14,7 +21,8 @@ from phylomds.cli.sampler_options import (
     trace_option,
 )
 from phylomds.cli.stage_options import transform_option
-from phylomds.cli.values import OUTPUT, POSITIVE, ListOf, WordOr, one_of
+from phylomds.cli.values import OUTPUT, POSITIVE, ListOf, WordOr
+from phylomds.options.mcmc import Bayes
 from phylomds.options.reading import OF_MATRICES, Reading
 
 
@@ -43,10 +51,9 @@ from phylomds.options.reading import OF_MATRICES, Reading
     metavar="SHAPE,SCALE",
     help="The same, on the variance along each axis.",
 )
-@click.option(
-    "--sampler",
-    type=one_of("hmc", "pmmh"),
-    default="hmc",
+@field_option(
+    Bayes,
+    "sampler",
     help="Hamiltonian Monte Carlo, or Zhang's particle sampler for a few points.",
 )
 @click.option("--particles", type=click.IntRange(2), metavar="N", help="For pmmh.  [default: 2000]")
@@ -60,6 +67,7 @@ from phylomds.options.reading import OF_MATRICES, Reading
     "--intervals", type=OUTPUT, metavar="FILE", help="Write each distance's 95% interval (TSV)."
 )
 @trace_option
+@report_option
 @click.option(
     "-o",
     "--output",
@@ -79,6 +87,7 @@ def command(
     draw_count: int,
     intervals: str | None,
     trace: str | None,
+    report: str | None,
     output: str | None,
     **options: Any,
 ) -> None:
@@ -89,23 +98,27 @@ def command(
     Example: phylomds bmds examples/mammals.phy --transform sqrt --dims 8 --draws - |
     phylomds steiner | phylomds consensus
     """
+    from phylomds.cli.report import Report
     from phylomds.formats.coordinates import format_coordinates, write_coordinates
     from phylomds.formats.matrix import read_matrix, read_partial_matrix
     from phylomds.formats.posterior import write_intervals, write_trace
-    from phylomds.formats.streams import about, write
-    from phylomds.scaling.bayesian.solve import Bayes, bayesian_mds
+    from phylomds.formats.streams import error_context, write
+    from phylomds.mds.bayesian.solve import bayesian_mds
 
     refuse_unless(draws, "--draws", "draw_count")
     bayes = Bayes(schedule=take_schedule(options, seed), **options)
-    read = read_partial_matrix if allow_missing else read_matrix
-    matrix = read(source, column=reading.column, values=reading.values)
-    with about(source):
-        posterior = bayesian_mds(matrix, transform, dims, bayes, checkpoint_at(checkpoint))
-    if output or "-" not in (draws, intervals, trace):
-        write_coordinates(output or "-", posterior.mean())
-    if trace:
-        write_trace(trace, posterior.trace)
-    if draws:
-        write(draws, format_coordinates(posterior.draws(draw_count), draws=True))
-    if intervals:
-        write_intervals(intervals, posterior, matrix)
+    with Report(report) as record:
+        read = read_partial_matrix if allow_missing else read_matrix
+        matrix = read(source, column=reading.column, values=reading.values)
+        with error_context(source):
+            posterior = bayesian_mds(matrix, transform, dims, bayes, checkpoint_at(checkpoint))
+        record.finished("bmds")
+        record.add_diagnosis(posterior.diagnosis)
+        if output or "-" not in (draws, intervals, trace):
+            write_coordinates(output or "-", posterior.mean())
+        if trace:
+            write_trace(trace, posterior.trace)
+        if draws:
+            write(draws, format_coordinates(posterior.draws(draw_count), draws=True))
+        if intervals:
+            write_intervals(intervals, posterior, matrix)

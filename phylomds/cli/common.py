@@ -1,5 +1,6 @@
 """What every command has: its input, -o, --threads and so on. Loads neither numpy nor numba."""
 
+import dataclasses
 import functools
 import logging
 import sys
@@ -10,9 +11,11 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from phylomds.checks import choices_of
 from phylomds.cli.outputs import refuse_clashes
-from phylomds.cli.values import INPUT, OUTPUT, Size
+from phylomds.cli.values import INPUT, OUTPUT, Size, one_of
 from phylomds.cli.wording import with_flags
+from phylomds.options.stages import Search
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import use_memory
 from phylomds.runtime.threads import use_threads
@@ -65,6 +68,18 @@ def trees_argument(kind: click.ParamType[Any] = INPUT) -> Decorator:
     )
 
 
+def field_option(options: type, name: str, help: str, **extra: Any) -> Decorator:
+    """The option for a field of a dataclass, with its default and any words that it allows."""
+    (field,) = (each for each in dataclasses.fields(options) if each.name == name)
+    flag, words = f"--{name.replace('_', '-')}", choices_of(field.type)
+    known: dict[str, Any] = {"is_flag": True} if field.type is bool else {"default": field.default}
+    if words:
+        known["type"] = one_of(*words)
+    elif field.type in (int, int | None):
+        known |= {"type": click.IntRange(extra.pop("least", 0)), "metavar": "N"}
+    return click.option(flag, help=help, **(known | extra))
+
+
 def count_option(name: str, least: int, default: int | None, help: str) -> Decorator:
     return click.option(name, type=click.IntRange(least), default=default, metavar="N", help=help)
 
@@ -75,7 +90,7 @@ output_option = click.option(
 report_option = click.option(
     "--report", type=OUTPUT, metavar="FILE", help="Write versions, options and timings (JSON)."
 )
-seed_option = count_option("--seed", 0, 1, "Seed for random choices.")
+seed_option = field_option(Search, "seed", "Seed for random choices.")
 
 
 def subcommand(callback: Callback) -> click.Command:

@@ -2,15 +2,14 @@ from typing import Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import output_option, piped_input, refuse_unless, subcommand
-from phylomds.cli.tree_options import about_all, read_sample
+from phylomds.cli.tree_options import error_context_of, read_sample
 from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
+from phylomds.options.stages import SPR_BUDGET, Metric
 
-_METRICS = (
-    *("rf", "nrf", "wrf", "branch-score", "path", "weighted-path"),
-    *("quartet", "clustering", "geodesic", "spr"),
-)
+_METRICS = choices_of(Metric)
 
 
 @subcommand
@@ -23,7 +22,9 @@ _METRICS = (
 )
 @click.option("--all", "all_pairs", is_flag=True, help="Write the matrix of all pairs.")
 @click.option("--interior", is_flag=True, help="Leave the leaf edges out of the geodesic.")
-@click.option("--budget", type=POSITIVE, default=10.0, help="Work on each SPR, in about seconds.")
+@click.option(
+    "--budget", type=POSITIVE, default=SPR_BUDGET, help="Work on each SPR, in about seconds."
+)
 @output_option
 def command(
     files: tuple[str, ...], metric: list[str] | None, all_pairs: bool, output: str, **options: Any
@@ -56,21 +57,21 @@ def _write_matrix(
     from phylomds.formats.matrix import write_matrix
     from phylomds.treespace.compare import compare_all
 
-    with about_all(files):
+    with error_context_of(files):
         write_matrix(output, compare_all(read_sample(files)[0], metric, **options))
 
 
 def _write_rows(
     files: tuple[str, ...], metrics: list[str], output: str, options: dict[str, Any]
 ) -> None:
-    from phylomds.formats.streams import about, display_name, write
+    from phylomds.formats.streams import display_name, error_context, write
     from phylomds.formats.trees import read_trees
     from phylomds.runtime.messages import counted, log, progress
     from phylomds.treespace.compare import compare_trees, paired
 
     ones, others = map(read_trees, files)
     rows = []
-    with about(" and ".join(map(display_name, files))), progress("pairs", None) as advance:
+    with error_context(" and ".join(map(display_name, files))), progress("pairs", None) as advance:
         for one, other in paired(len(ones), len(others)):
             result = compare_trees(ones[one], others[other], metrics, **options)
             rows.append({"tree1": one + 1, "tree2": other + 1} | result)

@@ -2,16 +2,18 @@ from typing import Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.common import output_option, subcommand, trees_argument
-from phylomds.cli.tree_options import about_all, burn_in_option, read_sample
+from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 from phylomds.cli.values import TREE_INPUT, one_of
+from phylomds.options.stages import ConsensusMethod
 
 
 @subcommand
 @trees_argument()
 @click.option(
     "--method",
-    type=one_of("majority", "strict", "greedy"),
+    type=one_of(*choices_of(ConsensusMethod)),
     help="Keep the splits of over half, of all, or all that fit.  [default: majority]",
 )
 @click.option(
@@ -45,7 +47,7 @@ def command(
 
     if (onto and (method or rooted is not None)) or (transfer and not onto):
         raise click.UsageError("--transfer needs --onto, which excludes --method and --rooted.")
-    with about_all(files):
+    with error_context_of(files):
         trees, _ = read_sample(files, burn_in)
         if onto:
             summary = with_supports(read_tree(onto), trees, transfer=transfer)

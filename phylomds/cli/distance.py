@@ -2,12 +2,14 @@ from typing import Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.stage_options import distance_options
 from phylomds.cli.values import one_of
 from phylomds.errors import DataError
 from phylomds.options.reading import OF_SEQUENCES, Reading
+from phylomds.options.stages import MatrixLayout
 
 
 @subcommand
@@ -18,7 +20,7 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 @click.option(
     "--format",
     "layout",
-    type=one_of("phylip", "lower", "tsv", "pairs"),
+    type=one_of(*choices_of(MatrixLayout)),
     default="phylip",
     help="Square or lower PHYLIP, a table, or a row per pair.",
 )

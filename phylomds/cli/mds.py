@@ -42,27 +42,27 @@ def command(
     from phylomds.alignment.diagnosis import require_aligned
     from phylomds.data.matrix import DistanceMatrix
     from phylomds.distances.matrix import ruler_for
-    from phylomds.distances.ruler import LARGE_ABOVE
     from phylomds.formats.coordinates import write_coordinates, write_eigenvalues
     from phylomds.formats.inputs import read_matrix_or_sequences
-    from phylomds.formats.streams import about
-    from phylomds.scaling.classical import classical_mds
-    from phylomds.scaling.landmarks import LANDMARKS, landmark_mds
+    from phylomds.formats.streams import error_context
+    from phylomds.mds.classical import classical_mds
+    from phylomds.mds.landmarks import LANDMARKS, landmark_mds
+    from phylomds.options.stages import LARGE_ABOVE
 
     data = read_matrix_or_sequences(source, reading)
     refuse_unless(not isinstance(data, DistanceMatrix), "an alignment", "landmarks", *of_distances)
     refuse_unless(not isinstance(data, DistanceMatrix), "landmarks", "seed")
-    with about(source):
+    with error_context(source):
         if isinstance(data, DistanceMatrix):
             embedding = classical_mds(data, transform, dims, all_eigenvalues=bool(eigenvalues))
         else:
             require_aligned(data, "scaling sequences")
-            ruler = ruler_for(data, **of_distances)
+            distances = ruler_for(data, **of_distances)
             if landmarks or len(data) > LARGE_ABOVE:
                 refuse_unless(False, "the whole matrix, not landmarks", "eigenvalues")
-                embedding = landmark_mds(ruler, transform, dims, landmarks or LANDMARKS, seed)
+                embedding = landmark_mds(distances, transform, dims, landmarks or LANDMARKS, seed)
             else:
-                matrix = ruler.matrix()
+                matrix = distances.matrix()
                 embedding = classical_mds(
                     matrix, transform, dims, all_eigenvalues=bool(eigenvalues)
                 )

@@ -1,5 +1,5 @@
 from phylomds.cli.common import output_option, seed_option, subcommand, trees_argument
-from phylomds.cli.tree_options import about_all, burn_in_option, read_sample
+from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 
 
 @subcommand
@@ -18,7 +18,7 @@ def command(files: tuple[str, ...], burn_in: float, seed: int, output: str) -> N
     from phylomds.runtime.messages import log
     from phylomds.treespace.mean import frechet_mean
 
-    with about_all(files):
+    with error_context_of(files):
         trees, _ = read_sample(files, burn_in)
         mean = frechet_mean(trees, seed=seed)
     write_trees(output, [mean.tree])

@@ -1,15 +1,14 @@
 """The options that describe a substitution model."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from phylomds.cli.common import Decorator, together
+from phylomds.cli.common import Decorator, field_option, together
 from phylomds.cli.values import POSITIVE, ListOf, one_of
+from phylomds.options.likelihood import Refinement
+from phylomds.options.model import Model
 from phylomds.runtime.messages import log
-
-if TYPE_CHECKING:
-    from phylomds.likelihood.model import Model
 
 PARAMETERS = ("kappa", "frequencies", "exchanges", "gamma")
 parameter_options = together(
@@ -28,13 +27,13 @@ def model_options(prefix: str = "") -> Decorator:
     return together(
         click.option(
             f"--{prefix}model",
-            type=one_of("jc69", "k80", "hky", "gtr", "lg", "wag", "jtt"),
-            help="Model of the likelihood.  [default: gtr for DNA, lg for protein]",
+            metavar="NAME",
+            help="Of the likelihood: hky, LG+F+R5, auto...  [default: GTR+G, or LG+G]",
         ),
         click.option(
             f"--{prefix}rates",
             type=one_of("gamma", "none"),
-            default="gamma",
+            default=Model.rates,
             help="How rates vary between sites.",
         ),
     )
@@ -44,14 +43,12 @@ search_options = together(
     click.option(
         "--thorough", is_flag=True, help="Perturb and restart the search: slower, better."
     ),
-    click.option("--support", is_flag=True, help="Add SH-like local supports."),
+    field_option(Refinement, "support", help="Add SH-like local supports."),
 )
 
 
-def take_model(options: dict[str, Any]) -> "Model":
+def take_model(options: dict[str, Any]) -> Model:
     """Remove `model_options` and `parameter_options` from a command's, and build their value."""
-    from phylomds.likelihood.model import Model
-
     parameters = {name: options.pop(name) for name in PARAMETERS}
     return Model(options.pop("model"), options.pop("rates"), **parameters)
 

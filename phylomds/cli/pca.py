@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from phylomds.cli.common import output_option, seed_option, subcommand, trees_argument
-from phylomds.cli.tree_options import about_all, burn_in_option, read_sample
+from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 from phylomds.cli.values import OUTPUT
 
 _PATH_TREES = 21
@@ -32,7 +32,7 @@ def command(
     from phylomds.runtime.messages import log
     from phylomds.treespace.pca import principal_geodesic
 
-    with about_all(files):
+    with error_context_of(files):
         trees, numbers = read_sample(files, burn_in)
         line = principal_geodesic(trees, **options)
     if path:

@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.common import output_option, piped_input, refuse_unless, subcommand
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.values import INPUT, one_of
 from phylomds.errors import DataError
 from phylomds.options.reading import OF_MATRICES, Reading
+from phylomds.options.stages import TreeLayout
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +24,7 @@ _FORMATS: dict[str, Any] = {".svg": "svg", ".pdf": "pdf", ".png": "png", ".txt":
 @click.argument("files", metavar="[FILE] [OTHER_TREE]", type=INPUT, nargs=-1)
 @click.option(
     "--layout",
-    type=one_of("rectangular", "circular", "unrooted"),
+    type=one_of(*choices_of(TreeLayout)),
     default="rectangular",
     help="Of a tree.",
 )
@@ -49,7 +51,7 @@ def command(
     Example: phylomds run examples/mammals.fasta --bootstrap 100 | phylomds plot -o tree.svg
     """
     from phylomds.formats.results import read_result
-    from phylomds.formats.streams import about, write
+    from phylomds.formats.streams import error_context, write
     from phylomds.formats.trees import read_tree
     from phylomds.plots.text import text_lines
 
@@ -59,7 +61,7 @@ def command(
         raise click.UsageError(f"end the name of -o in {', '.join(_FORMATS)}, or give --format.")
     refuse_unless(options["groups"], "--groups", "group_column")
     refuse_unless(kind != "text", "a picture, such as -o tree.svg", *options, *OF_MATRICES)
-    with about(first):
+    with error_context(first):
         result = read_result(first, reading)
         if others and not isinstance(result, list):
             raise click.UsageError("only trees can be drawn two at a time; see also --tree.")

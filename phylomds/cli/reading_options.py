@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.common import Callback, Decorator, together
 from phylomds.cli.values import one_of
-from phylomds.options.checks import choices_of
-from phylomds.options.reading import AlphabetName, Dots, Kind, Naming, Reading, Values
+from phylomds.models.registry import AlphabetName
+from phylomds.options.reading import Dots, Kind, Naming, Reading, Values
 
 _OPTIONS = {
     "alphabet": click.option(

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.common import (
     output_option,
     refuse_unless,
@@ -18,8 +19,9 @@ from phylomds.cli.model_options import (
     take_model,
 )
 from phylomds.cli.reading_options import reading_options
-from phylomds.cli.tree_options import about_all, for_each, read_sample
+from phylomds.cli.tree_options import error_context_of, for_each, read_sample
 from phylomds.cli.values import INPUT, TREE_INPUT, ListOf, Number, one_of
+from phylomds.options.likelihood import PenaltyKind
 from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
@@ -34,7 +36,7 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 @click.option("--score-only", is_flag=True, help="Leave the tree as it is.")
 @click.option(
     "--penalty",
-    type=one_of("ridge", "lasso", "adaptive-lasso"),
+    type=one_of(*choices_of(PenaltyKind)),
     help="Shrink toward a guide tree, or shrink edges to 0.",
 )
 @click.option(
@@ -73,10 +75,11 @@ def command(
     from phylomds.alignment.diagnosis import require_aligned
     from phylomds.cli.report import Report
     from phylomds.formats.sequences import read_sequences_as
-    from phylomds.formats.streams import about
+    from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.likelihood.refine import Effort, Refinement, refine
-    from phylomds.likelihood.shrink import Penalty, shrink
+    from phylomds.likelihood.refine import refine
+    from phylomds.likelihood.shrink import shrink
+    from phylomds.options.likelihood import Effort, Penalty, Refinement
 
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
@@ -91,10 +94,10 @@ def command(
         )
     with Report(report) as record:
         sequences, trees = read_sequences_as(alignment, reading), read_sample(files)[0]
-        with about(alignment):
+        with error_context(alignment):
             require_aligned(sequences, "a likelihood")
         record.finished("read")
-        with about_all(files):
+        with error_context_of(files):
             if penalty:
                 shrunk = for_each(trees, lambda tree: shrink(sequences, tree, penalty, refinement))
                 results = [result for own in shrunk for result in own]

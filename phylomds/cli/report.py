@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import os
 import platform
 import shlex
@@ -17,8 +18,11 @@ from phylomds.runtime.messages import log
 from phylomds.runtime.threads import thread_count
 
 if TYPE_CHECKING:
-    from phylomds.data.tree import Tree
+    from phylomds.data.matrix import DistanceMatrix
+    from phylomds.distances.source import DistanceSource
     from phylomds.likelihood.refine import Refined
+    from phylomds.mcmc.diagnostics import Diagnosis
+    from phylomds.tree.tree import Tree
 
 _PICTURED_TAXA = 1000
 
@@ -51,18 +55,20 @@ class Report(logging.Handler):
         ]
         self.facts |= entries[-1] | ({"trees": entries} if len(entries) > 1 else {})
 
-    def keep_distances(self, result: object) -> None:
-        """If a stage's result has distances, keep those of enough taxa for a page's pictures."""
+    def add_diagnosis(self, diagnosis: "Diagnosis") -> None:
+        measures = {name: x if math.isfinite(x) else None for name, x in vars(diagnosis).items()}
+        self.facts |= {"converged": diagnosis.is_good, "diagnostics": measures}
+
+    def keep_distances(self, distances: "DistanceMatrix | DistanceSource") -> None:
+        """Keep those of enough taxa for a page's pictures."""
         from phylomds.data.matrix import DistanceMatrix
         from phylomds.data.names import name_order
         from phylomds.distances.brownian import ROOT
-        from phylomds.distances.ruler import Ruler
-        from phylomds.scaling.landmarks import choose_landmarks
+        from phylomds.mds.landmarks import choose_landmarks
 
-        if isinstance(result, DistanceMatrix | Ruler):
-            order = name_order(result.names)[ROOT in result.names :]
-            taxa = choose_landmarks(order, _PICTURED_TAXA, 0)
-            self._matrix = DistanceMatrix(tuple(result.names[t] for t in taxa), result.among(taxa))
+        names = distances.names
+        taxa = choose_landmarks(name_order(names)[ROOT in names :], _PICTURED_TAXA, 0)
+        self._matrix = DistanceMatrix(tuple(names[taxon] for taxon in taxa), distances.among(taxa))
 
     def write_page(self, target: str, source: str, tree: "Tree") -> None:
         from phylomds.plots.page import run_page

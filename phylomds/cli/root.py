@@ -1,7 +1,7 @@
 import click
 
 from phylomds.cli.common import output_option, subcommand, trees_argument
-from phylomds.cli.tree_options import about_all, for_each, read_sample, root_options, rooter
+from phylomds.cli.tree_options import error_context_of, for_each, read_sample, root_options, rooter
 from phylomds.cli.values import TREE_INPUT
 
 
@@ -20,7 +20,7 @@ def command(files: tuple[str, ...], midpoint: bool, outgroup: str | None, output
 
     if not (midpoint or outgroup):
         raise click.UsageError("give either --midpoint or --outgroup.")
-    with about_all(files):
+    with error_context_of(files):
         trees, _ = read_sample(files)
         names = list({name for tree in trees for name in tree.names})
         rooted = for_each(trees, rooter(midpoint, outgroup, names))

@@ -69,23 +69,12 @@ def command(
     from phylomds.cli.stage_files import StageFiles
     from phylomds.formats.inputs import read_reference, reading_input
     from phylomds.formats.trees import write_trees
-    from phylomds.likelihood.refine import Refined
-    from phylomds.pipeline.routes import StageResult
-    from phylomds.pipeline.run import run
+    from phylomds.pipeline.analysis import Analysis
+    from phylomds.pipeline.run import stages
 
     refuse_unless(not options["bayes"], "classical scaling, not --bayes", "eigenvalues", "points")
     refuse_unless(options["bootstrap"] or options["bayes"], "--bootstrap", "replicates")
     files = StageFiles(source, keep, eigenvalues, points, replicates)
-
-    def finished(stage: str, result: StageResult) -> None:
-        files.save(result)
-        record.finished(stage)
-        if html:
-            record.keep_distances(result)
-        if isinstance(result, Refined):
-            record.add_likelihoods([result])
-        elif isinstance(result, float):
-            record.facts["log_likelihood"] = result
 
     with Report(report) as record:
         settings = replace(
@@ -99,11 +88,21 @@ def command(
             record.facts["taxa"] = len(data)
             rooted = rooter(midpoint, outgroup, data.names)
             settings = replace(settings, reference=read_reference(reference, data))
-            tree = rooted(run(data, settings, finished))
-        files.save(tree)
-        write_trees(output, [tree])
+            for stage in stages(data, settings, found := Analysis()):
+                files.save(stage, found)
+                record.finished(stage)
+                if html and found.distances:
+                    record.keep_distances(found.distances)
+                found.distances = None
+            found.tree = rooted(found.tree)
+        if found.refined:
+            record.add_likelihoods([found.refined])
+        elif found.log_likelihood is not None:
+            record.facts["log_likelihood"] = found.log_likelihood
+        files.save("write", found)
+        write_trees(output, [found.tree])
         if html:
-            record.write_page(html, source, tree)
+            record.write_page(html, source, found.tree)
         record.finished("write")
     if "log_likelihood" in record.facts:
         announce_likelihood(record.facts["log_likelihood"])

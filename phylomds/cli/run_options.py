@@ -1,10 +1,10 @@
 """The options that `run` and `batch` share, and the settings that they stand for."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from phylomds.cli.common import count_option, refuse_unless, together
+from phylomds.cli.common import field_option, refuse_unless, together
 from phylomds.cli.model_options import model_options, search_options
 from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
@@ -16,10 +16,17 @@ from phylomds.cli.stage_options import (
     steiner_options,
 )
 from phylomds.cli.tree_options import root_options
-from phylomds.cli.values import Number, one_of
+from phylomds.cli.values import Number
+from phylomds.options.likelihood import Refinement
+from phylomds.options.mcmc import Bayes
+from phylomds.options.model import Model
+from phylomds.options.settings import Settings
+from phylomds.options.stages import Scoring, Search
 
-if TYPE_CHECKING:
-    from phylomds.pipeline.settings import Settings
+_OF_SETTINGS = (
+    *("align", "model", "gamma", "gaps", "scale", "zeros", "root_value"),
+    *("transform", "dims", "refit", "method", "bootstrap", "transfer"),
+)
 
 run_options = together(
     click.option(
@@ -32,21 +39,19 @@ run_options = together(
     click.option(
         "--root-value", type=Number(), metavar="X", help="Every trait's value at the root."
     ),
-    click.option(
-        "--method",
-        type=one_of("full", "large"),
+    field_option(
+        Settings,
+        "method",
         help="With the matrix of all distances, or without.  [default: large above 10,000 taxa]",
     ),
     mds_options,
     steiner_options,
-    click.option(
-        "--refit", is_flag=True, help="Refit the lengths to the distances (least squares)."
-    ),
+    field_option(Settings, "refit", help="Refit the lengths to the distances (least squares)."),
     click.option("--refine", is_flag=True, help="Improve the tree by maximum likelihood."),
     model_options("ml-"),
     search_options,
-    count_option("--bootstrap", 0, 0, "Add supports from so many replicates."),
-    click.option("--transfer", is_flag=True, help="Make them transfer supports."),
+    field_option(Settings, "bootstrap", "Add supports from so many replicates."),
+    field_option(Settings, "transfer", help="Make them transfer supports."),
     click.option("--bayes", is_flag=True, help="Scale by `bmds`, which gives the tree supports."),
     landmarks_option,
     schedule_options(),
@@ -54,15 +59,9 @@ run_options = together(
 )
 
 
-def take_settings(options: dict[str, Any]) -> "Settings":
+def take_settings(options: dict[str, Any]) -> Settings:
     """Remove the stages' options from a command's, and build their value."""
-    from phylomds.alignment.scoring import Scoring
     from phylomds.formats.trees import read_tree
-    from phylomds.likelihood.model import Model
-    from phylomds.likelihood.refine import Refinement
-    from phylomds.pipeline.settings import Settings
-    from phylomds.scaling.bayesian.solve import Bayes
-    from phylomds.steiner.solve import Search
 
     def take(*names: str) -> dict[str, Any]:
         return {name: options.pop(name) for name in names}
@@ -80,19 +79,5 @@ def take_settings(options: dict[str, Any]) -> "Settings":
         search=search,
         refinement=refinement if refines else None,
         bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,
-        **take(
-            "align",
-            "model",
-            "gamma",
-            "gaps",
-            "scale",
-            "zeros",
-            "root_value",
-            "transform",
-            "dims",
-            "refit",
-            "method",
-            "bootstrap",
-            "transfer",
-        ),
+        **take(*_OF_SETTINGS),
     )

@@ -1,11 +1,10 @@
 from typing import Any
 
-import click
-
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
-    count_option,
+    field_option,
     output_option,
+    report_option,
     seed_option,
     source_argument,
     subcommand,
@@ -21,23 +20,25 @@ from phylomds.cli.sampler_options import (
 )
 from phylomds.cli.stage_options import start_option
 from phylomds.cli.values import POSITIVE
+from phylomds.options.likelihood import Sampling
 from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
 @subcommand
 @cluster_options
 @source_argument("ALIGNMENT")
-@count_option("--trees", 1, 1000, "Trees to write.")
+@field_option(Sampling, "trees", "Trees to write.", least=1)
 @reading_options(*OF_SEQUENCES)
 @model_options()
 @parameter_options
-@click.option("--prior-mean", type=POSITIVE, default=0.1, help="Of a branch's exponential prior.")
-@count_option("--temperatures", 1, 2, "Tempered trees in each chain.")
+@field_option(Sampling, "prior_mean", type=POSITIVE, help="Of a branch's exponential prior.")
+@field_option(Sampling, "temperatures", "Tempered trees in each chain.", least=1)
 @start_option
-@schedule_options(burn_in=300)
+@schedule_options(Sampling().schedule.burn_in)
 @checkpoint_option
 @seed_option
 @trace_option
+@report_option
 @output_option
 def command(
     source: str,
@@ -46,6 +47,7 @@ def command(
     checkpoint: str | None,
     seed: int,
     trace: str | None,
+    report: str | None,
     output: str,
     **options: Any,
 ) -> None:
@@ -56,19 +58,24 @@ def command(
     Example: phylomds sample examples/mammals.fasta --model jc69 --rates none | phylomds consensus
     """
     from phylomds.alignment.diagnosis import require_aligned
+    from phylomds.cli.report import Report
     from phylomds.formats.posterior import write_trace
     from phylomds.formats.sequences import read_sequences_as
-    from phylomds.formats.streams import about
+    from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.likelihood.posterior.solve import Sampling, sample_trees
+    from phylomds.likelihood.posterior.solve import sample_trees
     from phylomds.pipeline.run import start_tree
 
     sampling = Sampling(take_model(options), schedule=take_schedule(options, seed), **options)
-    alignment = read_sequences_as(source, reading)
-    with about(source):
-        require_aligned(alignment, "a likelihood")
-        tree = read_tree(start) if start else start_tree(alignment, seed)
-        found = sample_trees(alignment, tree, sampling, checkpoint_at(checkpoint))
-    write_trees(output, found.trees)
-    if trace:
-        write_trace(trace, found.trace)
+    with Report(report) as record:
+        alignment = read_sequences_as(source, reading)
+        record.finished("read")
+        with error_context(source):
+            require_aligned(alignment, "a likelihood")
+            tree = read_tree(start) if start else start_tree(alignment, seed)
+            found = sample_trees(alignment, tree, sampling, checkpoint_at(checkpoint))
+        record.finished("sample")
+        record.add_diagnosis(found.diagnosis)
+        write_trees(output, found.trees)
+        if trace:
+            write_trace(trace, found.trace)

@@ -4,21 +4,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phylomds.cli.common import Decorator, count_option, together
+from phylomds.cli.common import Decorator, field_option, together
 from phylomds.cli.values import OUTPUT
+from phylomds.options.mcmc import Bayes, Schedule
 
 if TYPE_CHECKING:
-    from phylomds.sampling.chains import Checkpoint, Schedule
+    from phylomds.mcmc.chains import Checkpoint
 
 SCHEDULE = ("chains", "burn_in", "iterations", "max_iterations")
 
 
-def schedule_options(burn_in: int = 500) -> Decorator:
+def schedule_options(burn_in: int = Schedule.burn_in) -> Decorator:
     return together(
-        count_option("--chains", 1, 4, "Independent chains."),
-        count_option("--burn-in", 0, burn_in, "Iterations in which each chain tunes itself."),
-        count_option("--iterations", 20, 1000, "Iterations of each chain after that, at least."),
-        count_option("--max-iterations", 20, 16_000, "Sample on until converged, up to so many."),
+        field_option(Schedule, "chains", "Independent chains.", least=1),
+        field_option(
+            Schedule, "burn_in", "Iterations in which each chain tunes itself.", default=burn_in
+        ),
+        field_option(
+            Schedule, "iterations", "Iterations of each chain after that, at least.", least=20
+        ),
+        field_option(
+            Schedule, "max_iterations", "Sample on until converged, up to so many.", least=20
+        ),
     )
 
 
@@ -28,15 +35,13 @@ checkpoint_option = click.option(
 trace_option = click.option(
     "--trace", type=OUTPUT, metavar="FILE", help="Write the parameters of every draw (TSV)."
 )
-landmarks_option = count_option(
-    "--landmarks", 3, None, "Use only the distances to so many random taxa."
+landmarks_option = field_option(
+    Bayes, "landmarks", "Use only the distances to so many random taxa.", least=3
 )
 
 
-def take_schedule(options: dict[str, Any], seed: int) -> "Schedule":
+def take_schedule(options: dict[str, Any], seed: int) -> Schedule:
     """Remove the options of `schedule_options` from a command's, and build their values."""
-    from phylomds.sampling.chains import Schedule
-
     return Schedule(**{name: options.pop(name) for name in SCHEDULE}, seed=seed)
 
 

@@ -2,9 +2,12 @@ from typing import Any
 
 import click
 
+from phylomds.checks import choices_of
 from phylomds.cli.common import output_option, refuse_unless, seed_option, subcommand
 from phylomds.cli.model_options import PARAMETERS, parameter_options
 from phylomds.cli.values import OUTPUT, TREE_INPUT, Number, one_of
+from phylomds.models.registry import families
+from phylomds.options.stages import Shape
 
 _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 
@@ -13,7 +16,7 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 @click.option("--taxa", type=click.IntRange(1, 10**7), default=20, metavar="N", help="Leaves.")
 @click.option(
     "--shape",
-    type=one_of("yule", "coalescent", "balanced", "caterpillar"),
+    type=one_of(*choices_of(Shape)),
     default="yule",
     help="Kind of tree.",
 )
@@ -32,9 +35,10 @@ _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 @click.option("--sites", type=click.IntRange(1), default=1000, metavar="N", help="Sites, or loci.")
 @click.option(
     "--model",
-    type=one_of("jc69", "k80", "f81", "hky", "hky85", "gtr", "lg", "wag", "jtt"),
+    type=one_of(*(name for each in families("likelihood") for name in (each.name, *each.aliases))),
     default="jc69",
-    help="Substitution model.",
+    metavar="NAME",
+    help="Substitution model, such as k80, hky, gtr or lg.",
 )
 @parameter_options
 @click.option(
@@ -54,10 +58,10 @@ def command(
 
     Example: phylomds simulate --taxa 50 --model hky --kappa 4 --gamma 0.5 --tree-out true.nwk
     """
-    from phylomds.data.substitution import substitution_model
     from phylomds.formats.sequences import write_sequences
     from phylomds.formats.traits import write_traits
     from phylomds.formats.trees import read_tree, write_trees
+    from phylomds.models.substitution import substitution_model
     from phylomds.simulation.sequences import evolve
     from phylomds.simulation.traits import evolve_traits
     from phylomds.simulation.trees import random_tree
@@ -68,7 +72,7 @@ def command(
     )
     refuse_unless(options["indel_rate"], "--indel-rate", "indel_length")
     model = substitution_model(
-        options.pop("model").removesuffix("85"),
+        options.pop("model"),
         **{name: options.pop(name) for name in ("kappa", "frequencies", "exchanges")},
     )
     tree_options = {name: options.pop(name) for name in _TREE_OPTIONS}

@@ -5,16 +5,11 @@ from pathlib import Path
 
 from phylomds.cli.outputs import identity
 from phylomds.data.matrix import DistanceMatrix
-from phylomds.data.sequences import Sequences
-from phylomds.data.tree import Tree
 from phylomds.formats.coordinates import write_coordinates, write_eigenvalues
 from phylomds.formats.matrix import write_matrix
 from phylomds.formats.sequences import write_sequences
 from phylomds.formats.trees import write_trees
-from phylomds.pipeline.routes import StageResult
-from phylomds.scaling.bayesian.posterior import Posterior
-from phylomds.scaling.classical import Embedding
-from phylomds.steiner.solve import Network
+from phylomds.pipeline.analysis import Analysis
 
 
 @dataclass(frozen=True)
@@ -25,25 +20,26 @@ class StageFiles:
     points: str | None
     replicates: str | None
 
-    def save(self, result: StageResult) -> None:
-        match result:
-            case Sequences() if path := self._kept("alignment.fasta"):
-                write_sequences(path, result)
-            case DistanceMatrix() if path := self._kept("distances.phy"):
-                write_matrix(path, result)
-            case Embedding():
+    def save(self, stage: str, found: Analysis) -> None:
+        match stage:
+            case "align" if found.alignment and (path := self._kept("alignment.fasta")):
+                write_sequences(path, found.alignment)
+            case "distance" if isinstance(found.distances, DistanceMatrix):
+                if path := self._kept("distances.phy"):
+                    write_matrix(path, found.distances)
+            case "mds" if found.embedding:
                 for target in filter(None, (self.eigenvalues, self._kept("eigenvalues.tsv"))):
-                    write_eigenvalues(target, result.eigenvalues)
+                    write_eigenvalues(target, found.embedding.eigenvalues)
                 if path := self._kept("coordinates.csv"):
-                    write_coordinates(path, result.coordinates)
-            case Posterior() if path := self._kept("coordinates.csv"):
-                write_coordinates(path, result.mean())
-            case Network() if self.points:
-                write_coordinates(self.points, result.steiner_points())
-            case list() if self.replicates:
-                write_trees(self.replicates, result)
-            case Tree() if path := self._kept("tree.nwk"):
-                write_trees(path, [result])
+                    write_coordinates(path, found.embedding.coordinates)
+            case "bmds" if found.posterior and (path := self._kept("coordinates.csv")):
+                write_coordinates(path, found.posterior.mean())
+            case "steiner" if found.network and self.points:
+                write_coordinates(self.points, found.network.steiner_points())
+            case "replicates" if self.replicates:
+                write_trees(self.replicates, found.replicates)
+            case "write" if path := self._kept("tree.nwk"):
+                write_trees(path, [found.tree])
 
     def _kept(self, name: str) -> str | None:
         """Where `--keep` wants a file, unless that is the input itself."""

@@ -1,11 +1,17 @@
 """The options of each stage, shared between its own command and `run`."""
 
+from dataclasses import fields
+
 import click
 
-from phylomds.cli.common import Decorator, seed_option, together
+from phylomds.checks import choices_of
+from phylomds.cli.common import Decorator, field_option, seed_option, together
 from phylomds.cli.values import INPUT, OUTPUT, POSITIVE, TREE_INPUT, Number, WordOr, one_of
+from phylomds.models.registry import families
+from phylomds.options.settings import Settings
+from phylomds.options.stages import Dims, Scoring, Search, Transform
 
-SCORING = ("match", "mismatch", "matrix", "gap_open", "gap_extend", "end_gaps")
+SCORING = tuple(field.name for field in fields(Scoring))
 align_options = together(
     click.option(
         "--reference",
@@ -24,36 +30,30 @@ align_options = together(
         type=Number(),
         help="Cost of each residue in it.  [default: DNA 4, protein 1]",
     ),
-    click.option(
-        "--end-gaps", type=one_of("free", "scored"), default="free", help="Gaps at the two ends."
-    ),
+    field_option(Scoring, "end_gaps", help="Gaps at the two ends."),
 )
 
-_DNA_MODELS = ("jc69", "k80", "f81", "f84", "tn93", "logdet")
-_PROTEIN_MODELS = ("poisson", "lg", "wag", "jtt")
 sequence_distance_options = together(
     click.option(
         "--model",
-        type=one_of("raw", "snp", *_DNA_MODELS, *_PROTEIN_MODELS),
+        type=one_of(*(family.name for family in families("distance"))),
         help="Model of the distances.  [default: by likelihood, with each site's rate]",
     ),
     click.option(
         "--gamma", type=WordOr(POSITIVE, "auto"), help="Shape (alpha) of the sites' gamma rates."
     ),
-    click.option(
-        "--gaps",
-        type=one_of("pairwise", "complete"),
-        default="pairwise",
+    field_option(
+        Settings,
+        "gaps",
         help="Skip an unknown site for that pair, or for all.",
     ),
 )
 distance_options = together(
     sequence_distance_options,
     click.option("--scale/--no-scale", default=True, help="Whether to standardise each trait."),
-    click.option(
-        "--zeros",
-        type=one_of("smooth", "contml"),
-        default="smooth",
+    field_option(
+        Settings,
+        "zeros",
         help="Treat a frequency of 0 as the limit of small ones, or as contml does.",
     ),
 )
@@ -62,18 +62,18 @@ distance_options = together(
 def transform_option(default: str) -> Decorator:
     return click.option(
         "--transform",
-        type=one_of("sqrt", "none"),
+        type=one_of(*choices_of(Transform)),
         default=default,
         help="Embed the square roots of the distances, or the distances themselves.",
     )
 
 
 mds_options = together(
-    transform_option("sqrt"),
+    transform_option(Settings.transform),
     click.option(
         "--dims",
-        type=WordOr(click.IntRange(1), "auto", "all"),
-        default="all",
+        type=WordOr(click.IntRange(1), *choices_of(Dims)),
+        default=Settings.dims,
         help="Axes to keep; auto takes the fewest that fit well.",
     ),
 )
@@ -87,9 +87,9 @@ start_option = click.option(
 
 SEARCH = ("objective", "exact", "time_limit", "seed")
 steiner_options = together(
-    click.option(
-        "--objective",
-        type=one_of("brownian", "length"),
+    field_option(
+        Search,
+        "objective",
         help="What to minimise.  [default: brownian for sqrt coordinates, otherwise length]",
     ),
     click.option(

@@ -36,14 +36,15 @@ def command(
     from phylomds.data.names import find_all_names
     from phylomds.formats.coordinates import format_coordinates, read_point_sets
     from phylomds.formats.matrix import read_matrix
-    from phylomds.formats.streams import about, write
+    from phylomds.formats.streams import error_context, write
     from phylomds.formats.trees import read_tree, write_trees
+    from phylomds.options.stages import Search
     from phylomds.steiner.refit import refit
-    from phylomds.steiner.solve import Search, steiner_networks
+    from phylomds.steiner.solve import steiner_networks
 
     search = Search(start=read_tree(start) if start else None, **options)
     point_sets, matrix = read_point_sets(source), read_matrix(distances) if distances else None
-    with about(source):
+    with error_context(source):
         if matrix:
             find_all_names(point_sets[0].names, matrix.names, "the matrix")
         networks = steiner_networks(point_sets, search)

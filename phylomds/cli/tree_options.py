@@ -14,7 +14,7 @@ from phylomds.errors import DataError
 from phylomds.runtime.messages import log, some
 
 if TYPE_CHECKING:
-    from phylomds.data.tree import Tree
+    from phylomds.tree.tree import Tree
 
 
 Result = TypeVar("Result")
@@ -59,16 +59,16 @@ def tree_files(files: Sequence[str]) -> list[str]:
     return paths
 
 
-def about_all(files: Sequence[str]) -> AbstractContextManager[None]:
-    """`about` for work on the trees of several files."""
-    from phylomds.formats.streams import about
+def error_context_of(files: Sequence[str]) -> AbstractContextManager[None]:
+    """`error_context` for work on the trees of several files."""
+    from phylomds.formats.streams import error_context
 
-    return about(files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1:,} more")
+    return error_context(files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1:,} more")
 
 
 def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], list[int]]":
     """The trees after each run's burn-in, and their numbers among all."""
-    from phylomds.formats.streams import about
+    from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_runs
 
     trees, numbers, total = list["Tree"](), list[int](), 0
@@ -76,7 +76,7 @@ def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], 
         for run in read_runs(file):
             skipped = int(burn_in if burn_in >= 1 else burn_in * len(run) + 1e-9)
             if skipped >= len(run):
-                with about(file):
+                with error_context(file):
                     raise DataError(
                         f"a burn-in of {skipped:,} leaves none of the {len(run):,} trees"
                     )
@@ -99,7 +99,7 @@ def for_each(trees: "Sequence[Tree]", work: "Callable[[Tree], Result]") -> list[
 def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> "Callable[[Tree], Tree]":
     """What roots a tree as asked, if at all. The names are checked now, before any long work."""
     from phylomds.data.names import find_all_names, find_names
-    from phylomds.treespace.rooting import root_at_midpoint, root_on_outgroup
+    from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
 
     if midpoint and outgroup:
         raise click.UsageError("give either --midpoint or --outgroup.")

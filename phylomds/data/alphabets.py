@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from phylomds.data.arrays import Bytes
-from phylomds.options.reading import AlphabetName
+from phylomds.models.registry import AlphabetName
 
 GAP = b"-"
 

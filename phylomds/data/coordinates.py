@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,18 +10,21 @@ from phylomds.data.arrays import Floats
 from phylomds.data.matrix import empty_square, require_sane_scale
 from phylomds.data.names import Names, checked_names
 from phylomds.errors import DataError
+from phylomds.options.stages import Transform
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import blocks, bounded_blas
-
-Transform = Literal["sqrt", "none"]
 
 
 @dataclass(frozen=True, eq=False)
 class Coordinates:
-    """One point per name. Build with `from_array`.
+    """One point per name. Build with `Coordinates.from_array(names, points)`.
 
-    Under the "sqrt" transform, squared distances between the points stand for the original
-    distances, and the squares along the last `negative_axes` axes are subtracted.
+    Attributes:
+        names: Of the taxa.
+        points: (taxa, axes).
+        transform: Under "sqrt", the squared distances between the points stand for the original
+            ones.
+        negative_axes: The squares along so many last axes are subtracted.
     """
 
     names: Names

@@ -21,9 +21,12 @@ _TILE = 256
 
 @dataclass(frozen=True, eq=False)
 class DistanceMatrix:
-    """Symmetric, finite, non-negative values with a zero diagonal. Build with `from_array`.
+    """Distances between taxa. Build with `DistanceMatrix.from_array(names, values)`.
 
-    `sites`, if they were counted, are the sites at which each pair was compared.
+    Attributes:
+        names: Of the taxa.
+        values: Symmetric, finite and not negative, with a diagonal of 0.
+        sites: If they were counted, the sites at which each pair was compared.
     """
 
     names: Names
@@ -51,7 +54,12 @@ class DistanceMatrix:
 
 @dataclass(frozen=True, eq=False)
 class PartialMatrix:
-    """Like a DistanceMatrix, but with NaN for the distances that are not known."""
+    """Distances with gaps. Build with `PartialMatrix.from_array(names, values)`.
+
+    Attributes:
+        names: Of the taxa.
+        values: With NaN for the distances that are not known.
+    """
 
     names: Names
     values: Floats
@@ -116,7 +124,7 @@ def _check_and_symmetrise(names: Names, square: Floats) -> None:
         raise DataError(
             f'the distance from "{names[row]}" to "{names[column]}" is {shown};'
             " supply a distance of 0 or more, or leave one of the two out"
-            " (only `bmds --allow-missing` can do without it)"
+            " (only Bayesian scaling can do without it)"
         )
     require_sane_scale(largest, "distances")
     if abs(diagonal[row := np.argmax(abs(diagonal))]) > tolerance:

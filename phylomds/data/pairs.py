@@ -25,7 +25,12 @@ class Alignments:
 
 @dataclass(frozen=True)
 class AlignedPairs:
-    """Ungapped sequences, and every pair of them in order. `batches` aligns them anew each time."""
+    """Every pair of some sequences, aligned. From `align_pairs`.
+
+    Attributes:
+        sequences: Without their gaps.
+        batches: Each call aligns the pairs anew, in order; there are too many to hold.
+    """
 
     sequences: Sequences
     batches: Callable[[], Iterator[Alignments]]

@@ -5,12 +5,13 @@ from itertools import chain, islice
 
 import numpy as np
 
+from phylomds.checks import require_choice
 from phylomds.data.alphabets import ALPHABETS, DNA, PROTEIN, Alphabet, recognise
 from phylomds.data.arrays import Bytes
 from phylomds.data.packed_rows import PackedRows
 from phylomds.errors import DataError
-from phylomds.options.checks import require_choice
-from phylomds.options.reading import AlphabetName, Dots
+from phylomds.models.registry import AlphabetName
+from phylomds.options.reading import Dots
 from phylomds.runtime.messages import log
 
 #: Aligned DNA that is this long is kept packed.

@@ -19,7 +19,13 @@ from phylomds.runtime.messages import log, some
 
 @dataclass(frozen=True)
 class Sequences:
-    """Sequences in upper case, with T for U and `-` for every gap. Build with `from_records`."""
+    """DNA or proteins, aligned or not. Build with `Sequences.from_records(pairs)`.
+
+    Attributes:
+        names: Of the records.
+        rows: Each one's letters, in upper case, with T for U and `-` for every gap.
+        alphabet: Its `name` is "dna" or "protein".
+    """
 
     names: Names
     rows: Sequence[bytes]
@@ -93,7 +99,7 @@ class Sequences:
             if length != usual:
                 raise DataError(
                     f'record "{name}" has {length:,} columns where others have {usual:,};'
-                    " the alignment is damaged: mend it, or realign with `run --align`"
+                    " the alignment is damaged: mend it, or realign with `align=True`"
                 )
         return usual
 

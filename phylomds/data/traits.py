@@ -17,9 +17,12 @@ SLACK = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Traits:
-    """A row per population. Build with `continuous` or `frequencies`.
+    """A row per population. Build with `Traits.continuous` or `Traits.frequencies`.
 
-    For frequencies, `alleles` says how many of the columns belong to each locus in turn.
+    Attributes:
+        names: Of the populations.
+        values: (populations, columns).
+        alleles: For frequencies, how many of the columns belong to each locus in turn.
     """
 
     names: Names
@@ -49,7 +52,7 @@ class Traits:
             row, locus = np.argwhere(is_bad)[0]
             raise DataError(
                 f'"{table.names[row]}" has frequencies at locus {locus + 1} that are not shares'
-                " of 1; correct them, or if these are measurements use --data traits"
+                ' of 1; correct them, or if these are measurements use `kind="traits"`'
             )
         if not is_whole:
             whole[:, starts + counts - 1], sums = np.maximum(0, 1 - sums), np.maximum(1, sums)

@@ -2,21 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import find_all_names
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for, round_in_place
 from phylomds.data.traits import Traits
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
+from phylomds.options.stages import Zeros
 from phylomds.runtime.messages import counted, log
-
-Zeros = Literal["contml", "smooth"]
+from phylomds.tree.tree import Tree
 
 #: The name under which a known root takes part as a leaf. No file can hold it.
 ROOT = "\0root"
@@ -24,7 +23,12 @@ ROOT = "\0root"
 
 @dataclass(frozen=True, eq=False)
 class Drift:
-    """The mean squared differences between populations, over `freedom` independent characters."""
+    """The result of `drift`. Its `log_likelihood(tree)` scores any tree.
+
+    Attributes:
+        matrix: The mean squared differences between the populations.
+        freedom: The number of independent characters.
+    """
 
     matrix: DistanceMatrix
     freedom: int
@@ -58,16 +62,21 @@ def brownian_cost(tree: Tree, q: Floats) -> float:
 def drift(
     traits: Traits, *, scale: bool = True, zeros: Zeros = "smooth", root_value: float | None = None
 ) -> Drift:
-    """With `root_value`, there is a last population, ROOT, whose every value that is.
+    """The distances between populations whose traits have drifted by Brownian motion.
 
-    `zeros` says where an absent allele goes: where contml puts it, or where rare ones tend to.
+    Args:
+        traits: Frequencies, or measurements.
+        scale: Whether to divide each measurement by its standard deviation.
+        zeros: "smooth" treats a frequency of 0 as the limit of small ones, "contml" as contml does.
+        root_value: If given, there is a last population whose every value this is.
     """
+    require_type("traits", traits, Traits)
     values, size = traits.values, len(traits)
     if traits.alleles is None:
         points = _standardised(values, scale, root_value)
         freedom = points.shape[1]
     elif not scale:
-        raise OptionError("--no-scale is for traits; frequencies are never standardised")
+        raise OptionError("`scale=False` is for traits; frequencies are never standardised")
     else:
         if root_value is not None:
             if (traits.alleles != 2).any() or not 0 <= root_value <= 1:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.data.arrays import Floats, Ints, Words
-from phylomds.distances.likeliest import NODES, Slopes, root_of
+from phylomds.distances.ml import NODES, Gradients, root_of
 from phylomds.distances.packed import Packed, Planes
 from phylomds.runtime.jit import kernel, popcount, subroutine
 from phylomds.runtime.simd import aligned_zeros, load, splat, store
@@ -20,22 +20,22 @@ _FIELD = np.uint64(16)
 class _Tile(NamedTuple):
     counts: NDArray[np.float32]  # (rows, classes x kinds, columns)
     tally: Words
-    curves: Slopes  # (columns, nodes)
+    curves: Gradients  # (columns, nodes)
 
 
 def distances_by_class(
-    packed: Packed, slopes: Slopes, rows: slice, columns: slice
+    packed: Packed, gradients: Gradients, rows: slice, columns: slice
 ) -> tuple[Floats, Floats]:
     """For a block of pairs: the sites that both know, and the distances."""
     shared, distances = np.empty((2, rows.stop - rows.start, columns.stop - columns.start))
     # A resample may lack some classes, whose counts then stay 0.
     tile = _Tile(
-        aligned_zeros((_ROWS, len(slopes) * _KINDS, _COLUMNS), np.float32),
+        aligned_zeros((_ROWS, len(gradients) * _KINDS, _COLUMNS), np.float32),
         aligned_zeros((_COLUMNS,), np.uint64),
         aligned_zeros((_COLUMNS, NODES), np.float32),
     )
     corner = rows.start, columns.start
-    _measure(packed.planes, packed.class_starts, slopes, corner, tile, shared, distances)
+    _measure(packed.planes, packed.class_starts, gradients, corner, tile, shared, distances)
     return shared, distances
 
 
@@ -43,7 +43,7 @@ def distances_by_class(
 def _measure(
     planes: Planes,
     starts: Ints,
-    slopes: Slopes,
+    gradients: Gradients,
     corner: tuple[int, int],
     tile: _Tile,
     shared: Floats,
@@ -62,7 +62,7 @@ def _measure(
                         _add(tile.tally, counts, first > starts[number])
             for row in range(height):
                 at = top + row, slice(left, left + columns[1])
-                _solve(slopes, tile.counts[row], tile.curves, shared[at], distances[at])
+                _solve(gradients, tile.counts[row], tile.curves, shared[at], distances[at])
 
 
 @subroutine
@@ -104,13 +104,17 @@ def _add(tally: Words, counts: NDArray[np.float32], keeps: bool) -> None:
 
 @subroutine
 def _solve(
-    slopes: Slopes, counts: NDArray[np.float32], curves: Slopes, shared: Floats, distances: Floats
+    gradients: Gradients,
+    counts: NDArray[np.float32],
+    curves: Gradients,
+    shared: Floats,
+    distances: Floats,
 ) -> None:
     """Sum the curves of four pairs at a time, which keeps the multipliers busy."""
     for lane in range(0, len(shared), 4):
-        first = second = third = fourth = splat(load(slopes, 0, NODES), 0)
+        first = second = third = fourth = splat(load(gradients, 0, NODES), 0)
         for kind in range(len(counts)):
-            slope = load(slopes, kind * NODES, NODES)
+            slope = load(gradients, kind * NODES, NODES)
             first += slope * counts[kind, lane]
             second += slope * counts[kind, lane + 1]
             third += slope * counts[kind, lane + 2]

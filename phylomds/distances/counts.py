@@ -12,7 +12,7 @@ from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.pairs import Alignments
 from phylomds.distances.by_class import distances_by_class
-from phylomds.distances.likeliest import Slopes, likeliest
+from phylomds.distances.ml import Gradients, ml_distances
 from phylomds.distances.packed import Packed, Planes, count_pairs
 from phylomds.runtime.jit import kernel
 
@@ -50,14 +50,16 @@ class PackedCounts:
         sites, bits = self._packed.sites_by_state, self._packed.planes.bits[:1]
         return count_pairs(Planes(sites[state], bits), *self._block, Planes(sites[other], bits))[0]
 
-    def likeliest(self, slopes: Slopes) -> Floats:
+    def ml_distances(self, gradients: Gradients) -> Floats:
         packed = self._packed
         if packed.states == len(DNA.states):
-            self.shared, distances = distances_by_class(packed, slopes, *self._block)
+            self.shared, distances = distances_by_class(packed, gradients, *self._block)
             return distances
         starts = np.mgrid[self._block].reshape(2, -1) * packed.sites
         spans = np.column_stack([*starts, np.full(self.shared.size, packed.sites)])
-        distances = likeliest(slopes, packed.classed_codes.ravel(), packed.codes.ravel(), spans)
+        distances = ml_distances(
+            gradients, packed.classed_codes.ravel(), packed.codes.ravel(), spans
+        )
         return distances.reshape(self.shared.shape)
 
 
@@ -84,9 +86,9 @@ class TableCounts:
     def joint(self, state: int, other: int) -> Floats:
         return self._known[:, state, other]
 
-    def likeliest(self, slopes: Slopes) -> Floats:
+    def ml_distances(self, gradients: Gradients) -> Floats:
         starts, sites = self._bounds[:-1], np.diff(self._bounds)
-        return likeliest(slopes, *self._rows, np.column_stack([starts, starts, sites]))
+        return ml_distances(gradients, *self._rows, np.column_stack([starts, starts, sites]))
 
 
 Counts = PackedCounts | TableCounts

@@ -11,8 +11,9 @@ from phylomds.data.names import name_order
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.joining.neighbour import neighbour_joining
-from phylomds.likelihood.model import Model
-from phylomds.likelihood.refine import Refinement, refine
+from phylomds.likelihood.refine import refine
+from phylomds.options.likelihood import Refinement
+from phylomds.options.model import Model
 from phylomds.runtime.messages import log, silenced
 
 _TAXA = 48

@@ -1,21 +1,18 @@
 """The distance stage: from an alignment, or from aligned pairs, to a matrix."""
 
-from typing import Literal
-
 import numpy as np
 
+from phylomds.checks import require_choice, require_type
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
-from phylomds.distances.filling import Filling, Formula
-from phylomds.distances.models import model_name
+from phylomds.distances.builder import DistanceModel, MatrixBuilder
+from phylomds.distances.formulas import model_name
 from phylomds.distances.packed import Packed
-from phylomds.distances.ruler import Ruler
+from phylomds.distances.sequences import SequenceDistances
 from phylomds.distances.site_rates import with_site_rates
 from phylomds.errors import OptionError
-
-Gamma = float | Literal["auto"] | None
-Gaps = Literal["pairwise", "complete"]
+from phylomds.options.stages import Gamma, Gaps
 
 
 def distance_matrix(
@@ -28,31 +25,50 @@ def distance_matrix(
 ) -> DistanceMatrix:
     """The distances between aligned sequences, to ten digits of the largest.
 
-    With `count_sites`, the result also says how many sites each pair was compared at.
+    Args:
+        data: An alignment, or aligned pairs.
+        model: Such as "jc69", "k80", "tn93", "snp" or "lg". By default the distances are by
+            likelihood, with each site's rate.
+        gamma: The shape of the sites' gamma rates, or "auto".
+        gaps: "pairwise" skips an unknown site for that pair, and "complete" for all.
+        count_sites: Whether to record how many sites each pair was compared at.
+
+    Example:
+        >>> int(distance_matrix(phylomds.read_sequences("examples/mammals.fasta"), "snp").values[0,
+        1]) 13
     """
+    require_type("data", data, Sequences, AlignedPairs)
     if isinstance(data, Sequences):
         return ruler_for(data, model, gamma=gamma, gaps=gaps).matrix(count_sites=count_sites)
     if gaps != "pairwise":
         raise OptionError("gaps must be pairwise, or complete for one alignment of all sequences")
     composition = data.sequences.composition()
-    formula = Formula.of(data.sequences, composition, model, _shape(gamma, model, data))
-    filling = Filling(data.names, formula, composition.sum(axis=1), count_sites)
-    filling.pairs(data)
-    return filling.finish()
+    chosen = DistanceModel.of(data.sequences, composition, model, _shape(gamma, model, data))
+    builder = MatrixBuilder(data.names, chosen, composition.sum(axis=1), count_sites)
+    builder.pairs(data)
+    return builder.finish()
 
 
 def ruler_for(
     alignment: Sequences, model: str | None = None, *, gamma: Gamma = None, gaps: Gaps = "pairwise"
-) -> Ruler:
-    """The same distances, measured only when they are asked for."""
-    if gaps not in ("pairwise", "complete"):
-        raise OptionError("gaps must be pairwise or complete")
+) -> SequenceDistances:
+    """The distances of `distance_matrix`, measured only on demand, for `landmark_mds`.
+
+    Args:
+        alignment: Of any number of taxa.
+        model: Such as "jc69", "k80", "tn93", "snp" or "lg". By default the distances are by
+            likelihood, with each site's rate.
+        gamma: The shape of the sites' gamma rates, or "auto".
+        gaps: "pairwise" skips an unknown site for that pair, and "complete" for all.
+    """
+    require_type("alignment", alignment, Sequences)
+    require_choice("gaps", gaps, Gaps)
     alignment = alignment.without_empty()
     packed = Packed.of(alignment, complete=gaps == "complete")
     composition = packed.composition()
-    formula = Formula.of(alignment, composition, model, _shape(gamma, model, alignment))
-    ruler = Ruler(alignment.names, packed, formula, composition.sum(axis=1))
-    return ruler if model or gamma else with_site_rates(ruler)
+    chosen = DistanceModel.of(alignment, composition, model, _shape(gamma, model, alignment))
+    source = SequenceDistances(alignment.names, packed, chosen, composition.sum(axis=1))
+    return source if model or gamma else with_site_rates(source)
 
 
 def _shape(gamma: Gamma, model: str | None, data: Sequences | AlignedPairs) -> float | None:

@@ -64,7 +64,7 @@ class Packed:
         if complete:
             in_all = np.bitwise_and.reduce(known, axis=1, keepdims=True)
             if not (kept := int(np.bitwise_count(in_all).sum())):
-                raise DataError("no site is known in every sequence; use --gaps pairwise")
+                raise DataError('no site is known in every sequence; use `gaps="pairwise"`')
             if kept < sites:
                 log.warning(
                     f"left out {sites - kept:,} of {sites:,} sites, which not every sequence knows"

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
-from phylomds.data.tree import Tree
 from phylomds.distances.packed import Packed
 from phylomds.runtime.jit import kernel, popcount
 from phylomds.runtime.threads import blocks, parallel_each
+from phylomds.tree.tree import Tree
 
 _WORDS = 256
 

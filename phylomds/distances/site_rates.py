@@ -8,12 +8,12 @@ from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import name_order
-from phylomds.data.substitution import SubstitutionModel, substitution_model
-from phylomds.data.tree import Tree
-from phylomds.distances.likeliest import weighted_dna_slopes, weighted_protein_slopes
+from phylomds.distances.ml import weighted_dna_gradients, weighted_protein_gradients
 from phylomds.distances.parsimony import site_changes
-from phylomds.distances.ruler import Ruler
+from phylomds.distances.sequences import SequenceDistances
 from phylomds.joining.neighbour import neighbour_joining
+from phylomds.models.substitution import SubstitutionModel, substitution_model
+from phylomds.tree.tree import Tree
 
 # The first tree is built from at most so many taxa, and words of 64 sites.
 _TAXA, _WORDS = 1000, 512
@@ -27,15 +27,15 @@ _VARIANCE_SHARE = 0.5
 _PURINES_AND_PYRIMIDINES = [[0, 2], [1, 3]]
 
 
-def with_site_rates(ruler: Ruler) -> Ruler:
-    """The ruler with its sites in classes by rate, unless the data can tell nothing of those."""
-    order = name_order(ruler.names)
-    taxa, is_dna = order[:: -(-len(order) // _TAXA)], ruler.packed.states == len(DNA.states)
-    if len(taxa) < 4 or not (tree := _first_tree(ruler, taxa, "jc69" if is_dna else "poisson")):
-        return ruler
-    changes, span = site_changes(ruler.packed, taxa, tree)
+def with_site_rates(source: SequenceDistances) -> SequenceDistances:
+    """The source with its sites in classes by rate, unless the data can tell nothing of those."""
+    order = name_order(source.names)
+    taxa, is_dna = order[:: -(-len(order) // _TAXA)], source.packed.states == len(DNA.states)
+    if len(taxa) < 4 or not (tree := _first_tree(source, taxa, "jc69" if is_dna else "poisson")):
+        return source
+    changes, span = site_changes(source.packed, taxa, tree)
     if not (changes.any() and span.any()):
-        return ruler
+        return source
     rates = _shrunk_rates(changes, span * (changes.sum() / span.sum())) ** _POWER
     # A site that few taxa know counts little, toward both the classes and their rates.
     weights = span + 1e-6 * span.mean()
@@ -44,22 +44,27 @@ def with_site_rates(ruler: Ruler) -> Ruler:
     class_rates /= np.average(rates, weights=weights)
 
     if is_dna:
-        transversions, _ = site_changes(ruler.packed, taxa, tree, _PURINES_AND_PYRIMIDINES)
-        model = _hky(changes.sum(), transversions.sum(), ruler.formula.frequencies)
+        transversions, _ = site_changes(source.packed, taxa, tree, _PURINES_AND_PYRIMIDINES)
+        model = _hky(changes.sum(), transversions.sum(), source.model.frequencies)
     else:
         model = substitution_model("lg")
-    tabulate, edge = weighted_dna_slopes if is_dna else weighted_protein_slopes, tree.lengths[:-1]
-    slopes = np.stack([tabulate(model, rate, edge.mean()) for rate in class_rates])
-    formula = replace(ruler.formula, name="hky" if is_dna else "lg", slopes=slopes)
-    return replace(ruler, packed=ruler.packed.in_classes(classes), formula=formula)
+    tabulate, edge = (
+        weighted_dna_gradients if is_dna else weighted_protein_gradients,
+        tree.lengths[:-1],
+    )
+    gradients = np.stack([tabulate(model, rate, edge.mean()) for rate in class_rates])
+    by_rate = replace(source.model, name="hky" if is_dna else "lg", gradients=gradients)
+    return replace(source, packed=source.packed.in_classes(classes), model=by_rate)
 
 
-def _first_tree(ruler: Ruler, taxa: Ints, model: str) -> Tree | None:
+def _first_tree(source: SequenceDistances, taxa: Ints, model: str) -> Tree | None:
     """The NJ tree of these taxa, or None if they are nearly identical."""
-    stride = -(-len(ruler.packed.planes.known) // _WORDS)
-    packed = ruler.packed.of_words(slice(None, None, stride)).of_taxa(taxa)
-    names, known = tuple(ruler.names[t] for t in taxa.tolist()), packed.composition().sum(axis=1)
-    sample = Ruler(names, packed, replace(ruler.formula, name=model), np.maximum(known, 1))
+    stride = -(-len(source.packed.planes.known) // _WORDS)
+    packed = source.packed.of_words(slice(None, None, stride)).of_taxa(taxa)
+    names, known = tuple(source.names[t] for t in taxa.tolist()), packed.composition().sum(axis=1)
+    sample = SequenceDistances(
+        names, packed, replace(source.model, name=model), np.maximum(known, 1)
+    )
     square = sample.among(np.arange(len(taxa)))
     if square.mean() < _NEARLY_IDENTICAL:
         return None

@@ -15,11 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from phylomds import __version__
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.formats.newick import format_newick
 from phylomds.formats.streams import Location, reading, write
 from phylomds.formats.table import guarded
+from phylomds.tree.tree import Tree
 
 _RECORDS = ".phylomds"
 _SUFFIXES = re.compile(r"(?<=.)\.\w+(\.(gz|bz2|xz|zst))?$")

@@ -2,13 +2,14 @@
 
 import os
 import time
+from contextlib import suppress
 from zipfile import BadZipFile
 
 import numpy as np
 
 from phylomds.errors import DataError
-from phylomds.formats.streams import Location, about, replacing
-from phylomds.sampling.chains import Progress
+from phylomds.formats.streams import Location, error_context, replacing
+from phylomds.mcmc.chains import Progress
 
 _VERSION = 1
 _COUNTS = ("iteration", "kept", "thin")
@@ -16,18 +17,29 @@ _GROUPS = ("states", "draws")
 
 
 class CheckpointFile:
-    """Saves as often as it can while that takes under a twentieth of the time."""
+    """A file in which a long job saves its progress, and from which the same job resumes.
+
+    It is saved as often as it can be while that takes under a twentieth of the time.
+
+    Args:
+        path: Where the file is, or is to be.
+    """
 
     def __init__(self, path: Location) -> None:
         self._path = path
         self._due = 0.0
+
+    def is_for(self, job: str) -> bool:
+        with suppress(DataError):
+            return self.load(job) is not None
+        return False
 
     def load(self, job: str) -> Progress | None:
         if os.path.exists(self._path) and not os.path.isfile(self._path):
             raise DataError(f"{self._path} is not a file, so it cannot hold a checkpoint")
         if not os.path.exists(self._path) or not os.path.getsize(self._path):
             return None
-        with about(self._path):
+        with error_context(self._path):
             try:
                 with np.load(self._path) as archive:
                     stored = dict(archive)

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.precision import COORDINATE_DIGITS, decimals_for
@@ -45,7 +46,11 @@ def labelled_rows(table: Table) -> tuple[list[str] | None, list[str], Floats, li
 
 
 def read_point_sets(source: Location) -> list[Coordinates]:
-    """The points of a file: one set, or one for each value of a leading `draw` column."""
+    """Read a set of points for each value of a table's leading `draw` column, or else one.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+    """
     with reading(source) as text:
         return parse_point_sets(Table(text))
 
@@ -73,7 +78,11 @@ def parse_point_sets(table: Table) -> list[Coordinates]:
 
 
 def read_coordinates(source: Location) -> Coordinates:
-    """The one set of points in a file."""
+    """Read the one set of points in a table.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+    """
     first, *others = read_point_sets(source)
     if others:
         raise DataError(f"{source} holds several draws; read it with read_point_sets")
@@ -134,6 +143,13 @@ def format_coordinates(sets: Iterable[Coordinates], *, draws: bool) -> Iterator[
 
 
 def write_coordinates(target: Location, coordinates: Coordinates) -> None:
+    """Write points as CSV, whose header tells their geometry.
+
+    Args:
+        target: A file, or "-" for standard output. Its suffix may ask for compression.
+        coordinates: The points.
+    """
+    require_type("coordinates", coordinates, Coordinates)
     write(target, format_coordinates([coordinates], draws=False))
 
 

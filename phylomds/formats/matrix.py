@@ -1,10 +1,10 @@
 """Distance matrices, in whichever layout the file has."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal
 
 import numpy as np
 
+from phylomds.checks import require_choice, require_type
 from phylomds.data.arrays import Floats
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix, largest_value, mirror_lower
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
@@ -20,16 +20,21 @@ from phylomds.formats.sequences import sequence_format
 from phylomds.formats.similarities import as_distances
 from phylomds.formats.streams import Location, Text, reading, write
 from phylomds.formats.table import Table, guarded
-from phylomds.options.checks import require_choice
 from phylomds.options.reading import Reading, Values
+from phylomds.options.stages import MatrixLayout
 from phylomds.runtime.threads import blocks, parallel_map
-
-Layout = Literal["phylip", "lower", "tsv", "pairs"]
 
 
 def read_matrix(
     source: Location, *, column: str | None = None, values: Values | None = None
 ) -> DistanceMatrix:
+    """Read distances: PHYLIP, NEXUS, MEGA, PLINK, or a table of rows or of pairs.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+        column: In a table of pairs, the heading or number of the distances' column.
+        values: "distances" or "similarities", where the file cannot tell.
+    """
     return read_matrix_as(source, Reading(column=column, values=values))
 
 
@@ -41,7 +46,13 @@ def read_matrix_as(source: Location, how: Reading) -> DistanceMatrix:
 def read_partial_matrix(
     source: Location, *, column: str | None = None, values: Values | None = None
 ) -> PartialMatrix:
-    """A matrix in which cells may be empty, NA, NaN or -1."""
+    """Read distances of which some may be empty, NA, NaN or -1.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+        column: In a table of pairs, the heading or number of the distances' column.
+        values: "distances" or "similarities", where the file cannot tell.
+    """
     with reading(source) as text:
         return PartialMatrix.from_array(*_parse_cells(text, Reading(column=column, values=values)))
 
@@ -96,15 +107,22 @@ def _fill_other_half(square: Floats) -> None:
 
 
 def write_matrix(
-    target: Location, matrix: DistanceMatrix | PartialMatrix, layout: Layout = "phylip"
+    target: Location, matrix: DistanceMatrix | PartialMatrix, layout: MatrixLayout = "phylip"
 ) -> None:
-    """Write ten digits of the largest distance, or whole numbers if all are."""
-    require_choice("layout", layout, Layout)
+    """Write ten digits of the largest distance, or whole numbers if all are.
+
+    Args:
+        target: A file, or "-" for standard output. Its suffix may ask for compression.
+        matrix: The distances.
+        layout: "phylip", "lower", "tsv", or "pairs" for a row per pair.
+    """
+    require_type("matrix", matrix, DistanceMatrix, PartialMatrix)
+    require_choice("layout", layout, MatrixLayout)
     write(target, _format_pairs(matrix) if layout == "pairs" else _format_rows(matrix, layout))
 
 
 def _format_rows(
-    matrix: DistanceMatrix | PartialMatrix, layout: Layout
+    matrix: DistanceMatrix | PartialMatrix, layout: MatrixLayout
 ) -> Iterator[str | memoryview]:
     if layout == "tsv":
         labels = [guarded(name, "\t") for name in matrix.names]

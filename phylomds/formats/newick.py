@@ -16,8 +16,8 @@ import numpy as np
 from phylomds.data.arrays import Floats
 from phylomds.data.names import checked_names
 from phylomds.data.precision import LARGEST_VALUE
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
+from phylomds.tree.tree import Tree
 
 # A quotation opens only at the start of a label, so d'Arc is a plain name.
 _QUOTED = r"""'(?:[^']|'')*+'(?=\s*[][(),:;]|\s*\Z)|"[^"]*+"(?=\s*[][(),:;]|\s*\Z)"""
@@ -41,7 +41,17 @@ _NEEDS_QUOTES = re.compile(r"""[][\s(),:;'"={}\\]""")
 def parse_newick(
     text: str, translation: Mapping[str, str] | None = None, first_number: int = 1
 ) -> Iterator[Tree]:
-    """Every tree of the text. `translation` renames leaves, as a NEXUS table does."""
+    """Every tree of a Newick text.
+
+    Args:
+        text: One or more trees.
+        translation: Other names for the leaves, as a NEXUS table gives them.
+        first_number: That of the first tree, for messages.
+
+    Example:
+        >>> [tree.names for tree in parse_newick("(a:1,b:2,c:3);")]
+        [('a', 'b', 'c')]
+    """
     notes: dict[int, _Notes] = {}
     if "[" in text:
         text = _without_comments(text, notes)
@@ -199,7 +209,11 @@ def _quoted(label: str) -> str:
 
 
 def format_newick(tree: Tree) -> str:
-    """One line, with lengths to 12 digits. Sisters are in the order of their first names."""
+    """One line of Newick, with lengths to 12 digits.
+
+    Args:
+        tree: Sisters are written in the order of their first names.
+    """
     if not tree.root:
         # Some readers refuse a bare name.
         return f"({_quoted(tree.names[0])}:0);\n"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.formats.newick import parse_newick, unquoted
+from phylomds.tree.tree import Tree
 
 NEXUS = re.compile(r"\s*#NEXUS", re.I)
 

@@ -8,12 +8,16 @@ import numpy as np
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import checked_names
 from phylomds.data.sequences import Sequences
-from phylomds.data.tree import Tree
 from phylomds.errors import extra
+from phylomds.tree.tree import Tree
 
 
 def to_biopython(value: Tree | Sequences | DistanceMatrix) -> Any:
-    """A Bio.Phylo tree or distance matrix; a MultipleSeqAlignment, or SeqRecords if unaligned."""
+    """Convert to a Bio.Phylo tree or matrix; an alignment; or SeqRecords if unaligned.
+
+    Args:
+        value: A tree, sequences or a matrix.
+    """
     from Bio.Align import MultipleSeqAlignment
     from Bio.Phylo import BaseTree, TreeConstruction
     from Bio.Seq import Seq
@@ -37,7 +41,11 @@ def to_biopython(value: Tree | Sequences | DistanceMatrix) -> Any:
 
 
 def from_biopython(value: Any) -> Tree | Sequences | DistanceMatrix:
-    """The reverse of `to_biopython`. It also takes a clade, or any iterable of SeqRecords."""
+    """Convert one of Biopython's objects.
+
+    Args:
+        value: A tree, a clade, a distance matrix, or any iterable of SeqRecords.
+    """
     if hasattr(value, "root"):
         return _tree_of(value.root, lambda c: (c.clades, c.name, c.branch_length, c.confidence))
     if hasattr(value, "matrix"):
@@ -46,7 +54,11 @@ def from_biopython(value: Any) -> Tree | Sequences | DistanceMatrix:
 
 
 def to_ete3(tree: Tree) -> Any:
-    """ete3 has no unknown lengths or supports, and takes them to be 1."""
+    """Convert to an ete3 tree.
+
+    Args:
+        tree: Unknown lengths and supports become 1, as ete3 has no others.
+    """
     with extra("ete3", "to_ete3"):
         from ete3 import TreeNode
     nodes = [
@@ -59,7 +71,11 @@ def to_ete3(tree: Tree) -> Any:
 
 
 def from_ete3(root: Any) -> Tree:
-    """Supports are left out if all are 1, which is how ete3 says that there are none."""
+    """Convert an ete3 tree. Supports are left out if all are 1, which is ete3's default.
+
+    Args:
+        root: Its root node.
+    """
     has_supports = any(node.support != 1 for node in root.traverse())
 
     def read(node: Any) -> tuple[list[Any], Any, Any, Any]:

@@ -11,6 +11,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.pairs import AlignedPairs, Alignments
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -23,6 +24,13 @@ _BATCH_LETTERS = 1 << 21
 
 
 def write_pairs(target: Location, pairs: AlignedPairs) -> None:
+    """Write aligned pairs as a FASTA stream, two records a pair.
+
+    Args:
+        target: A file, or "-" for standard output. Its suffix may ask for compression.
+        pairs: From `align_pairs`.
+    """
+    require_type("pairs", pairs, AlignedPairs)
     write(target, _format_pairs(pairs))
 
 

@@ -10,8 +10,8 @@ from phylomds.formats.matrix import pair_labels
 from phylomds.formats.numbers import format_block
 from phylomds.formats.streams import Location, write
 from phylomds.formats.table import guarded
-from phylomds.sampling.chains import Arrays
-from phylomds.scaling.bayesian.posterior import Posterior
+from phylomds.mcmc.chains import Arrays
+from phylomds.mds.bayesian.posterior import Posterior
 
 
 def write_trace(target: Location, trace: Arrays) -> None:

@@ -11,7 +11,6 @@ from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import find_names
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.formats.coordinates import parse_point_sets
 from phylomds.formats.matrix import has_own_layout, parse_matrix
@@ -24,6 +23,7 @@ from phylomds.formats.traces import holds_trace, parse_trace
 from phylomds.formats.trees import holds_trees, parse_runs
 from phylomds.options.reading import Reading
 from phylomds.runtime.messages import log, some
+from phylomds.tree.tree import Tree
 
 _TREES_BLOCK = re.compile(r"\bbegin\s+trees\b", re.I)
 

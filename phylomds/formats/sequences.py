@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from phylomds.checks import require_type
 from phylomds.data.records import tidied_records
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -20,7 +21,8 @@ from phylomds.formats.mega import MEGA, holds_distances, mega_records
 from phylomds.formats.nexus import NEXUS
 from phylomds.formats.nexus_data import nexus_records
 from phylomds.formats.streams import Location, Text, reading, write
-from phylomds.options.reading import AlphabetName, Dots, Naming, Reading
+from phylomds.models.registry import AlphabetName
+from phylomds.options.reading import Dots, Naming, Reading
 
 _OPENINGS = {
     "fasta": re.compile(r"\s*>"),
@@ -43,7 +45,14 @@ def read_sequences(
     names: Naming | None = None,
     dots: Dots | None = None,
 ) -> Sequences:
-    """FASTA, PHYLIP, NEXUS, Clustal or Stockholm. `alphabet` is "dna", "protein" or recognised."""
+    """Read FASTA, PHYLIP, NEXUS, MEGA, Clustal, Stockholm, PIR or A3M.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+        alphabet: "dna" or "protein". Like the next two, by default recognised.
+        names: Whether a FASTA name is its header's first "word", or the whole "header".
+        dots: Whether dots are "gaps", or "matches" to the first sequence.
+    """
     with reading(source) as text:
         return parse_sequences(text, Reading(alphabet, names, dots))
 
@@ -103,5 +112,11 @@ def parse_sequences(text: Text, how: Reading) -> Sequences:
 
 
 def write_sequences(target: Location, sequences: Sequences) -> None:
-    """FASTA."""
+    """Write FASTA, with one line for each sequence.
+
+    Args:
+        target: A file, or "-" for standard output. Its suffix may ask for compression.
+        sequences: Blanks in their names become underscores.
+    """
+    require_type("sequences", sequences, Sequences)
     write(target, format_fasta(sequences))

@@ -63,7 +63,7 @@ class Text:
         return "".join(self._peek())
 
     def blocks(self, first_line: int = 1) -> Iterator[str]:
-        """Pieces that each end with a newline, from a line that has been looked at."""
+        """Subproblems that each end with a newline, from a line that has been looked at."""
         yield "".join(self._seen).split("\n", first_line - 1)[-1]
         yield from self._blocks
 
@@ -104,7 +104,7 @@ def display_name(source: Location) -> str:
 
 
 @contextmanager
-def about(source: Location) -> Iterator[None]:
+def error_context(source: Location) -> Iterator[None]:
     """Name that file in any DataError that does not name one yet."""
     try:
         yield
@@ -116,7 +116,7 @@ def about(source: Location) -> Iterator[None]:
 @contextmanager
 def reading(source: Location) -> Iterator[Text]:
     """The text of a file, in UTF-8 or whatever its byte order mark says."""
-    with ExitStack() as stack, about(source):
+    with ExitStack() as stack, error_context(source):
         if source == "-" and not sys.stdin:
             raise DataError("it is closed; name a file")
         raw = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))

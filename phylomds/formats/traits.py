@@ -6,6 +6,7 @@ from itertools import dropwhile, groupby, pairwise
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
 from phylomds.data.traits import SLACK, Traits
@@ -24,7 +25,12 @@ _ALLELE_SUFFIX = re.compile(r"[._:-][^._:-]*$")
 
 
 def read_traits(source: Location, kind: Kind | None = None) -> Traits:
-    """`kind` is needed for a table whose values could be either."""
+    """Read frequencies or traits: in contml's format, or as a table of populations.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+        kind: "frequencies" or "traits", for a table whose values could be either.
+    """
     with reading(source) as text:
         return (
             parse_contml(text, kind) if is_contml(text, kind) else table_traits(Table(text), kind)
@@ -111,10 +117,10 @@ def table_traits(table: Table, kind: Kind | None) -> Traits:
         if len(values) == values.shape[1]:
             raise DataError(
                 "this square table is not a distance matrix, whose diagonal is 0;"
-                " if its rows are populations, add --data frequencies or --data traits"
+                ' if its rows are populations, add `kind="frequencies"` or `kind="traits"`'
             )
         if values.min() >= 0 and values.max() <= 1:
-            raise DataError("say what this table holds: --data frequencies, or --data traits")
+            raise DataError('say what this table holds: `kind="frequencies"`, or `kind="traits"`')
         log.info(f"reading the table as {values.shape[1]:,} traits of {len(values):,} populations")
     if kind != "frequencies":
         return traits
@@ -136,7 +142,13 @@ def _by_locus(headings: list[str], values: Floats) -> tuple[Floats, list[int]]:
 
 
 def write_traits(target: Location, traits: Traits) -> None:
-    """Frequencies in contml's format, which says what they are; traits as CSV."""
+    """Write frequencies in contml's format, or traits as CSV.
+
+    Args:
+        target: A file, or "-" for standard output. Its suffix may ask for compression.
+        traits: The populations.
+    """
+    require_type("traits", traits, Traits)
     write(target, _format_table(traits) if traits.alleles is None else _format_contml(traits))
 
 

@@ -4,18 +4,22 @@ import re
 from collections.abc import Iterable
 from itertools import chain, groupby
 
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.formats.newick import format_newick, parse_newick
 from phylomds.formats.nexus import NEXUS, nexus_runs
-from phylomds.formats.streams import Location, Text, about, reading, write
+from phylomds.formats.streams import Location, Text, error_context, reading, write
+from phylomds.tree.tree import Tree
 
 _NEWICK = re.compile(r"\s*(\[[^\]]*\]\s*)*\(")
 _TREE_CELL = re.compile(r"^[^(\n]*\t(\(.*\)[^\t\n]*)", re.M)
 
 
 def read_trees(source: Location) -> list[Tree]:
-    """Every tree of a file."""
+    """Read every tree of a Newick or NEXUS file, or of a RevBayes table.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+    """
     return [*chain.from_iterable(read_runs(source))]
 
 
@@ -69,14 +73,23 @@ def _table_runs(text: str) -> list[list[Tree]]:
 
 
 def read_tree(source: Location) -> Tree:
-    """The one tree of a file."""
+    """Read the one tree of a Newick or NEXUS file.
+
+    Args:
+        source: A file, or "-" for standard input. It may be compressed.
+    """
     first, *others = read_trees(source)
     if others:
-        with about(source):
+        with error_context(source):
             raise DataError(f"there are {1 + len(others):,} trees, where one is needed")
     return first
 
 
-def write_trees(target: Location, trees: Iterable[Tree]) -> None:
-    """Newick, one tree per line."""
-    write(target, map(format_newick, trees))
+def write_trees(target: Location, trees: Iterable[Tree] | Tree) -> None:
+    """Write Newick, one tree per line.
+
+    Args:
+        target: A file, or "-" for standard output. Its suffix may ask for compression.
+        trees: Any number, or one.
+    """
+    write(target, map(format_newick, [trees] if isinstance(trees, Tree) else trees))

@@ -14,14 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.matrix import DistanceMatrix, largest_value
 from phylomds.data.names import name_order
-from phylomds.data.tree import Tree, trivial_tree
 from phylomds.joining.triangle import cell, packed_triangle, row_start
 from phylomds.runtime.jit import kernel, minimum_of, subroutine
 from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import blocks
+from phylomds.tree.tree import Tree, trivial_tree
 
 # Criteria closer than this share of the largest distance are a tie, which the earlier row wins.
 _TIE = 1e-11
@@ -44,7 +45,18 @@ class _Forest(NamedTuple):
 def neighbour_joining(
     matrix: DistanceMatrix, *, bionj: bool = False, negative_lengths: bool = False
 ) -> Tree:
-    """The unrooted NJ or BIONJ tree. Negative lengths become 0 unless they are asked for."""
+    """The unrooted neighbour-joining tree.
+
+    Args:
+        matrix: The distances.
+        bionj: Whether to weight the joins by their variances.
+        negative_lengths: Whether to keep those, and not write 0.
+
+    Example:
+        >>> len(neighbour_joining(phylomds.read_matrix("examples/mammals.phy")))
+        11
+    """
+    require_type("matrix", matrix, DistanceMatrix)
     if len(matrix) < 3:
         return trivial_tree(matrix.names, matrix.values[0, -1])
     order = name_order(matrix.names)

@@ -2,16 +2,22 @@
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import name_order
-from phylomds.data.tree import Tree
 from phylomds.joining.triangle import cell, packed_triangle
 from phylomds.runtime.jit import kernel
+from phylomds.tree.tree import Tree
 
 
 def upgma(matrix: DistanceMatrix) -> Tree:
-    """The rooted, ultrametric tree of average linkage."""
+    """The rooted UPGMA tree, which assumes a clock.
+
+    Args:
+        matrix: The distances.
+    """
+    require_type("matrix", matrix, DistanceMatrix)
     size, order = len(matrix), name_order(matrix.names)
     parents, heights = np.full(2 * size - 1, -1), np.zeros(2 * size - 1)
     nodes, members, chain = order.copy(), np.ones(size), np.empty(size, dtype=np.int64)

@@ -10,8 +10,8 @@ import numpy as np
 
 from phylomds.data.arrays import Floats
 from phylomds.likelihood.engine import SHORTEST
+from phylomds.likelihood.fitted import FittedTree
 from phylomds.likelihood.penalised import edge_lengths, fit_penalised, no_cost
-from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.messages import log, tracked
 from phylomds.runtime.threads import parallel_map
 
@@ -21,7 +21,7 @@ _STRENGTHS = (0, 0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.25, 
 
 def lasso(fitted: FittedTree, strength: float, *, adaptive: bool) -> FittedTree:
     """The adaptive form repeats the fit, with each weight the mean length over the edge's own."""
-    weights, absent = np.ones(len(fitted.links) - 1), None
+    weights, absent = np.ones(len(fitted.tree.adjacency) - 1), None
     for _ in range(_CYCLES if adaptive and strength else 1):
         cost = partial(_weighted_sum, strength * fitted.patterns.sites * weights)
         fitted, _ = fit_penalised(fitted, cost, absent=absent)

@@ -1,250 +1,230 @@
-"""Hill climbing by NNI and SPR. A move is screened cheaply, then tried with its lengths refitted.
+"""Hill climbing by NNI and SPR. A move is screened, then tried with its lengths refitted."""
 
-`due[node]` has a bit for each kind of move that is still to be tried around an inner node.
-"""
+from typing import NamedTuple
 
-import math
+import numpy as np
 
-from phylomds.data.arrays import Floats, Ints
-from phylomds.data.facing import flag_around
-from phylomds.data.surgery import beyond, is_leaf, length_of, set_length, third
+from phylomds.data.arrays import Floats, Ints, Words
 from phylomds.likelihood.engine import (
-    ONES,
-    RADIUS,
-    SHORTEST,
-    SPARE,
     Engine,
-    best_length,
+    best_insertion,
     fit_edge,
-    focus,
-    from_end,
     move,
-    open_edge,
+    preorder,
     score_at,
-    sources,
-    walk,
+    score_interchange,
+    set_branch_length,
 )
-from phylomds.likelihood.vectors import carry, meet, project
 from phylomds.runtime.jit import kernel, subroutine
+from phylomds.tree.binary import BinaryTree, beyond, is_leaf, length_of, regraft, third
+from phylomds.tree.constraint import Constraint, keeps, scratch_for
+from phylomds.tree.orientation import mark_dirty
 
 NNI, SPR = 1, 2
 # A move is tried if its screening comes this close to the present log-likelihood.
 _NNI_MARGIN = 3.0
 _SPR_MARGIN = 5.0
-# A subtree is carried no further where it fits this much worse than at home.
+# A subtree is moved no further where it fits this much worse than at home.
 _SPR_CUTOFF = 15.0
 _MOST_SWEEPS = 40
 
-# The joint's old neighbours, its three old lengths, the target's, and that of the edge beside it.
-Undo = tuple[int, int, float, float, float, float, float]
+
+class Climb(NamedTuple):
+    """`dirty[node]` has a bit for each kind of move that is still to be tried around it."""
+
+    dirty: Ints
+    least_gain: float
+    constraint: Constraint
+    walk: Ints  # scratch for checking the constraint, like `keys`
+    keys: Words
+
+    @classmethod
+    def of(cls, tree: BinaryTree, least_gain: float, constraint: Constraint) -> "Climb":
+        """With nothing dirty yet."""
+        return cls(
+            np.zeros(len(tree.adjacency), np.int64), least_gain, constraint, *scratch_for(tree)
+        )
+
+
+class _Move(NamedTuple):
+    """A subtree, with the node that attaches it, goes onto the edge (near, far)."""
+
+    attachment: int
+    subtree: int
+    near: int
+    far: int
+
+
+class _Undo(NamedTuple):
+    """The attachment's old neighbours, and the lengths that a move refits."""
+
+    left: int
+    right: int
+    stem: float
+    to_left: float
+    to_right: float
+    target: float
+    beside: float
 
 
 @subroutine
-def _try_move(engine: Engine, joint: int, subtree: int, near: int, far: int) -> tuple[float, Undo]:
-    """Move a subtree onto the edge (near, far), and refit the edges around both places."""
-    links, lengths = engine.links, engine.lengths
-    left, right = beyond(links, joint, subtree)
+def _try(engine: Engine, proposal: _Move) -> tuple[float, _Undo]:
+    """Make a move, and refit the edges around both places."""
+    tree, (attachment, subtree, near, far) = engine.tree, proposal
+    left, right = beyond(tree.adjacency, attachment, subtree)
     left, right = (right, left) if right == near else (left, right)
-    to_left, to_right = (
-        length_of(links, lengths, joint, left),
-        length_of(links, lengths, joint, right),
-    )
-    stem, target = length_of(links, lengths, joint, subtree), length_of(links, lengths, near, far)
-    move(engine, joint, subtree, near, far)
+    to_left, to_right = length_of(tree, attachment, left), length_of(tree, attachment, right)
+    stem, target = length_of(tree, attachment, subtree), length_of(tree, near, far)
+    move(engine, attachment, subtree, near, far)
     if near == left:
         # In an NNI, each subtree keeps its own edge.
-        set_length(links, lengths, near, right, to_right)
-        set_length(links, lengths, joint, far, target)
-        set_length(links, lengths, joint, near, to_left)
-    for end in (near, subtree, far):
-        value = fit_edge(engine, joint, end)
-    value, beside = fit_edge(engine, left, right), 0.0
-    if near == left:
-        fourth = third(links, near, joint, right)
-        beside = length_of(links, lengths, near, fourth)
-        fit_edge(engine, near, fourth)
-        value = fit_edge(engine, joint, near)
-    return value, (left, right, stem, to_left, to_right, target, beside)
+        for one, other, length in (
+            (near, right, to_right),
+            (attachment, far, target),
+            (attachment, near, to_left),
+        ):
+            set_branch_length(engine, one, other, length)
+    fourth = third(tree.adjacency, near, attachment, right) if near == left else -1
+    beside = length_of(tree, near, fourth) if near == left else 0.0
+    around = (attachment, near), (attachment, subtree), (attachment, far), (left, right)
+    edges, value = (*around, (near, fourth), (attachment, near)), 0.0
+    for place in range(6 if near == left else 4):
+        value = fit_edge(engine, edges[place][0], edges[place][1])
+    return value, _Undo(left, right, stem, to_left, to_right, target, beside)
 
 
 @subroutine
-def _take_back(engine: Engine, joint: int, subtree: int, near: int, far: int, undo: Undo) -> None:
-    links, lengths = engine.links, engine.lengths
-    left, right, stem, to_left, to_right, target, beside = undo
-    move(engine, joint, subtree, left, right)
-    engine.toward[subtree] = -1
-    set_length(links, lengths, joint, subtree, stem)
-    set_length(links, lengths, joint, left, to_left)
-    set_length(links, lengths, joint, right, to_right)
-    set_length(links, lengths, near, far, target)
-    if near == left:
-        fourth = third(links, near, joint, far)
-        engine.toward[fourth] = -1
-        set_length(links, lengths, near, fourth, beside)
+def _take_back(engine: Engine, proposal: _Move, undo: _Undo) -> None:
+    attachment, subtree, near, far = proposal
+    move(engine, attachment, subtree, undo.left, undo.right)
+    for one, other, length in (
+        (attachment, subtree, undo.stem),
+        (attachment, undo.left, undo.to_left),
+        (attachment, undo.right, undo.to_right),
+        (near, far, undo.target),
+    ):
+        set_branch_length(engine, one, other, length)
+    if near == undo.left:
+        set_branch_length(
+            engine, near, third(engine.tree.adjacency, near, attachment, far), undo.beside
+        )
 
 
 @subroutine
-def _keep_if_better(
-    engine: Engine, joint: int, subtree: int, near: int, far: int, to_beat: float, due: Ints
-) -> bool:
-    value, undo = _try_move(engine, joint, subtree, near, far)
-    if value <= to_beat:
-        _take_back(engine, joint, subtree, near, far, undo)
+def is_allowed(climb: Climb, adjacency: Ints) -> bool:
+    constraint = climb.constraint
+    return not len(constraint.required) or keeps(constraint, adjacency, climb.walk, climb.keys)
+
+
+@subroutine
+def _keep_if_better(engine: Engine, climb: Climb, proposal: _Move, present: float) -> bool:
+    (value, undo), adjacency = _try(engine, proposal), engine.tree.adjacency
+    if value <= present + climb.least_gain or not is_allowed(climb, adjacency):
+        _take_back(engine, proposal, undo)
         return False
-    for node in (joint, undo[0], undo[1]):
-        if not is_leaf(engine.links, node):
-            flag_around(engine.links, node, NNI | SPR, due)
+    for node in (proposal.attachment, undo.left, undo.right):
+        if not is_leaf(adjacency, node):
+            mark_dirty(adjacency, node, NNI | SPR, climb.dirty)
     return True
 
 
-@subroutine
-def _screen(engine: Engine, a: int, b: int, c: int, d: int, length: float) -> tuple[float, float]:
-    """The best middle length, and log-likelihood, of ((a, b), (c, d)) with the rest as it is."""
-    project(engine.work, a, b, c, d)
-    return best_length(engine.work, length / 2, engine.floor)
-
-
 @kernel
-def screen_neighbours(engine: Engine, one: int, other: int, found: Floats) -> None:
-    """`_screen` for an edge's two NNIs, in which `one`'s first subtree joins each of `other`'s."""
-    open_edge(engine, one, other)
-    (a, b), (c, d) = beyond(engine.links, one, other), beyond(engine.links, other, one)
-    length = length_of(engine.links, engine.lengths, one, other)
-    found[0, 0], found[0, 1] = _screen(engine, a, c, b, d, length)
-    found[1, 0], found[1, 1] = _screen(engine, a, d, b, c, length)
+def screen_interchange(engine: Engine, one: int, other: int, side: int) -> tuple[float, float]:
+    """`score_interchange`, for Python."""
+    return score_interchange(engine, one, other, side)
 
 
 @subroutine
-def _interchange(engine: Engine, one: int, other: int, least_gain: float, due: Ints) -> bool:
+def _interchange(engine: Engine, climb: Climb, one: int, other: int) -> bool:
     """Fit an inner edge, and make the better NNI across it if that helps."""
-    links = engine.links
-    present = fit_edge(engine, one, other)
-    (a, b), (c, d) = beyond(links, one, other), beyond(links, other, one)
-    length = length_of(links, engine.lengths, one, other)
-    with_c, with_d = _screen(engine, a, c, b, d, length)[1], _screen(engine, a, d, b, c, length)[1]
-    for value, partner in (
-        ((with_c, c), (with_d, d)) if with_c > with_d else ((with_d, d), (with_c, c))
-    ):
-        is_close = value > present - _NNI_MARGIN
-        if is_close and _keep_if_better(engine, one, a, other, partner, present + least_gain, due):
-            return True
-    return False
-
-
-@subroutine
-def _best_place(engine: Engine, joint: int, subtree: int, floor: float) -> tuple[float, int, int]:
-    """Screen the edges beyond NNI's reach: the best log-likelihood, and that edge's two ends.
-
-    The tree is left as it is. Row `arrived + depth` holds the rest of it, without the subtree,
-    carried to the node that the search has reached at that depth.
-    """
-    links, lengths, work, stack = engine.links, engine.lengths, engine.work, engine.stack
-    focus(engine, joint)
-    ones, near_half = from_end(engine, ONES), from_end(engine, SPARE)
-    far_half, arrived = near_half - 1, near_half - 1 - RADIUS
-    left, right = beyond(links, joint, subtree)
-    best, best_near, best_far = -math.inf, -1, -1
-    for start, behind in ((left, right), (right, left)):
-        if is_leaf(links, start):
-            continue
-        carry(work, behind, ones, length_of(links, lengths, joint, start), arrived)
-        height = 0
-        for child in beyond(links, start, joint):
-            stack[height, 0], stack[height, 1], height = child, 0, height + 1
-        while height:
-            height -= 1
-            far, depth = stack[height, 0], stack[height, 1]
-            near = engine.toward[far]
-            sister = third(links, near, far, engine.toward[near])
-            half = max(SHORTEST, length_of(links, lengths, near, far)) / 2
-            goes_on = not is_leaf(links, far) and depth < RADIUS - 1
-            if depth == 0 and not goes_on:
-                continue
-            one, other = sources(engine, far, near)
-            carry(work, one, other, half, far_half)
-            carry(work, arrived + depth, sister, half, near_half)
-            value = meet(work, subtree, near_half, far_half)
-            if depth and value > best:
-                best, best_near, best_far = value, near, far
-            if goes_on and value > floor:
-                carry(work, near_half, ones, half, arrived + depth + 1)
-                for child in (one, other):
-                    stack[height, 0], stack[height, 1], height = child, depth + 1, height + 1
-    return best, best_near, best_far
-
-
-@subroutine
-def _relocate(engine: Engine, joint: int, least_gain: float, due: Ints) -> bool:
-    """Move one of a node's three subtrees, if that helps."""
-    present, links = score_at(engine, joint), engine.links
-    for subtree in (links[joint, 0], links[joint, 1], links[joint, 2]):
-        value, near, far = _best_place(engine, joint, subtree, present - _SPR_CUTOFF)
-        is_close = value > present - _SPR_MARGIN
+    present, adjacency = fit_edge(engine, one, other), engine.tree.adjacency
+    subtree, partners = beyond(adjacency, one, other)[0], beyond(adjacency, other, one)
+    first = second = 0.0
+    for side in range(2):
+        first, second = second, score_interchange(engine, one, other, side)[1]
+    for side in (0, 1) if first > second else (1, 0):
+        is_close = (second if side else first) > present - _NNI_MARGIN
         if is_close and _keep_if_better(
-            engine, joint, subtree, near, far, present + least_gain, due
+            engine, climb, _Move(one, subtree, other, partners[side]), present
         ):
             return True
     return False
 
 
+@subroutine
+def _relocate(engine: Engine, climb: Climb, attachment: int) -> bool:
+    """Move one of a node's three subtrees, if that helps."""
+    present, around = score_at(engine, attachment), engine.tree.adjacency[attachment]
+    for subtree in (around[0], around[1], around[2]):
+        value, near, far = best_insertion(engine, attachment, subtree, present - _SPR_CUTOFF)
+        proposal = _Move(attachment, subtree, near, far)
+        if value > present - _SPR_MARGIN and _keep_if_better(engine, climb, proposal, present):
+            return True
+    return False
+
+
 @kernel
-def climb(engine: Engine, due: Ints, least_gain: float) -> int:
-    """Move until nothing is due: by NNI while that helps, then by SPR. Returns the moves made."""
-    links, moves, kind = engine.links, 0, NNI
+def hill_climb(engine: Engine, climb: Climb, kinds: int) -> int:
+    """Move until nothing is dirty: by NNI while that helps, then by SPR. Returns the moves made."""
+    adjacency, dirty, moves, kind = engine.tree.adjacency, climb.dirty, 0, NNI
     for _ in range(_MOST_SWEEPS):
-        walk(engine)
         before = moves
-        for node in engine.order[0]:
-            if is_leaf(links, node) or not due[node] & kind:
+        for node in preorder(engine)[0]:
+            if is_leaf(adjacency, node) or not dirty[node] & kind:
                 continue
-            due[node] &= ~kind
+            dirty[node] &= ~kind
             if kind == SPR:
-                moves += _relocate(engine, node, least_gain, due)
+                moves += _relocate(engine, climb, node)
                 continue
             for slot in range(3):
-                neighbour = links[node, slot]
-                if is_leaf(links, neighbour):
+                neighbour = adjacency[node, slot]
+                if is_leaf(adjacency, neighbour):
                     fit_edge(engine, node, neighbour)
-                elif not due[neighbour] & NNI and _interchange(
-                    engine, node, neighbour, least_gain, due
-                ):
+                elif not dirty[neighbour] & NNI and _interchange(engine, climb, node, neighbour):
                     moves += 1
                     break
-        if moves == before and kind == SPR:
+        if moves == before and (kind == SPR or not kinds & SPR):
             break
         kind = SPR if moves == before else NNI
     return moves
 
 
 @kernel
-def shake(engine: Engine, choices: Ints, due: Ints) -> None:
+def perturb(tree: BinaryTree, climb: Climb, choices: Ints) -> None:
     """Make an NNI for each row of (inner node, slot, 0 or 1), unless a tip is in that slot."""
-    links = engine.links
+    adjacency = tree.adjacency
     for row in range(len(choices)):
-        joint = choices[row, 0]
-        near = links[joint, choices[row, 1]]
-        if not is_leaf(links, near):
-            subtree, far = (
-                beyond(links, joint, near)[0],
-                beyond(links, near, joint)[choices[row, 2]],
+        attachment = choices[row, 0]
+        near = adjacency[attachment, choices[row, 1]]
+        if not is_leaf(adjacency, near):
+            subtree, left = beyond(adjacency, attachment, near)
+            regraft(
+                tree,
+                attachment,
+                subtree,
+                near,
+                beyond(adjacency, near, attachment)[choices[row, 2]],
             )
-            move(engine, joint, subtree, near, far)
-            flag_around(links, joint, NNI | SPR, due)
+            if is_allowed(climb, adjacency):
+                mark_dirty(adjacency, attachment, NNI | SPR, climb.dirty)
+            else:
+                regraft(tree, attachment, subtree, near, left)
 
 
 @kernel
-def compare_neighbours(engine: Engine, edges: Ints, losses: Floats) -> None:
-    """For each inner edge, (2, patterns): what each site loses by each of the two NNIs."""
-    links, logs = engine.links, engine.work.site_logs
+def score_neighbours(engine: Engine, edges: Ints, logs: Floats) -> None:
+    """For each inner edge, (2, patterns): the sites' log-likelihoods after each of its two NNIs."""
+    adjacency, found = engine.tree.adjacency, engine.work.site_log_likelihoods
     for row in range(len(edges)):
-        joint, near = edges[row, 0], edges[row, 1]
-        subtree, partners = beyond(links, joint, near)[0], beyond(links, near, joint)
-        score_at(engine, joint)
-        for site in range(len(logs)):
-            losses[row, 0, site] = losses[row, 1, site] = logs[site]
+        attachment, near = edges[row, 0], edges[row, 1]
+        subtree, partners = (
+            beyond(adjacency, attachment, near)[0],
+            beyond(adjacency, near, attachment),
+        )
         for side in range(2):
-            undo = _try_move(engine, joint, subtree, near, partners[side])[1]
-            score_at(engine, joint)
-            for site in range(len(logs)):
-                losses[row, side, site] -= logs[site]
-            _take_back(engine, joint, subtree, near, partners[side], undo)
+            proposal = _Move(attachment, subtree, near, partners[side])
+            undo = _try(engine, proposal)[1]
+            score_at(engine, attachment)
+            for site in range(len(found)):
+                logs[row, side, site] = found[site]
+            _take_back(engine, proposal, undo)

@@ -1,23 +1,21 @@
 """Branch lengths that maximise the log-likelihood less a penalty."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from phylomds.data.arrays import Flags, Floats
-from phylomds.data.surgery import edge_numbers, edges_from_links
 from phylomds.likelihood.engine import LONGEST, SHORTEST
-from phylomds.likelihood.tree import FittedTree
+from phylomds.likelihood.fitted import FittedTree
 
-#: From the lengths, in the order of `edges_from_links`, to a penalty and its gradient.
+#: From the lengths, in the order of the edges, to a penalty and its gradient.
 Cost = Callable[[Floats], tuple[float, Floats]]
 
 _MOST_RESTARTS = 5
 
 
 def edge_lengths(fitted: FittedTree) -> Floats:
-    return edges_from_links(fitted.links, fitted.lengths)[1]
+    return fitted.tree.edges()[1]
 
 
 def no_cost(lengths: Floats) -> tuple[float, Floats]:
@@ -39,15 +37,15 @@ def fit_penalised(
     """
     from scipy.optimize import Bounds, minimize
 
-    numbers, sites = edge_numbers(fitted.links), fitted.patterns.sites
+    numbers, sites = fitted.tree.edge_numbers(), fitted.patterns.sites
     longest = np.where(False if absent is None else absent, SHORTEST, LONGEST)
     lengths = np.clip(edge_lengths(fitted), SHORTEST, longest)
 
     def loss(scaled: Floats, units: Floats) -> tuple[float, Floats]:
         lengths = SHORTEST + scaled * units
-        value, slopes = replace(fitted, lengths=lengths[numbers]).slopes()
+        value, slopes = fitted.with_lengths(lengths[numbers]).gradient()
         penalty, gradient = cost(lengths)
-        return penalty - value, (gradient - edges_from_links(fitted.links, slopes)[1]) * units
+        return penalty - value, (gradient - slopes) * units
 
     # Near 0 the likelihood is a cliff, at which a line search can give up. It starts afresh then.
     least = np.inf
@@ -65,4 +63,4 @@ def fit_penalised(
         lengths, gain, least = SHORTEST + found.x * units, least - found.fun, found.fun
         if "GRAD" in found.message or gain < tolerance**2:
             break
-    return replace(fitted, lengths=lengths[numbers]), -float(least)
+    return fitted.with_lengths(lengths[numbers]), -float(least)

@@ -8,20 +8,20 @@ from operator import itemgetter
 
 import numpy as np
 
-from phylomds.data.arrays import Floats, Ints
-from phylomds.data.surgery import beyond, edges_from_links, interchange, set_length
-from phylomds.data.tree import Tree
+from phylomds.data.arrays import Floats
 from phylomds.errors import DataError
 from phylomds.likelihood.engine import SHORTEST, adopt
-from phylomds.likelihood.moves import screen_neighbours
+from phylomds.likelihood.fitted import FittedTree
+from phylomds.likelihood.moves import screen_interchange
 from phylomds.likelihood.penalised import Cost, edge_lengths, fit_penalised, no_cost
 from phylomds.likelihood.search import search, sweep_lengths
-from phylomds.likelihood.tree import FittedTree
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import log, tracked
 from phylomds.runtime.threads import parallel_map
+from phylomds.tree.binary import BinaryTree, beyond, interchange, set_length
+from phylomds.tree.splits import SplitTable, split_keys
+from phylomds.tree.tree import Tree
 from phylomds.treespace.geodesic import Sample
-from phylomds.treespace.splits import SplitTable, split_keys
 
 _STRENGTHS = (0, 0.25, 1, 4, 16, 64, 256)
 _FOLDS = 5
@@ -32,25 +32,25 @@ _MOST_SWEEPS = 20
 
 
 def with_fitted_lengths(guide: Tree, like: FittedTree) -> Tree:
-    """The guide with the likeliest lengths for another tree's data. Its polytomies stay."""
+    """The guide with the ML lengths for another tree's data. Its polytomies stay."""
     start = FittedTree.of(
-        like.patterns, like.model, replace(guide, lengths=np.full(len(guide.parents), 0.05))
+        like.patterns, like.models, replace(guide, lengths=np.full(len(guide.parents), 0.05))
     )
     absent = edge_lengths(start) <= SHORTEST
     start = sweep_lengths(start, np.random.default_rng(0))
-    return fit_penalised(start, no_cost, absent=absent)[0].tree()
+    return fit_penalised(start, no_cost, absent=absent)[0].to_tree()
 
 
 def ridge(
-    likeliest: FittedTree, guide: Tree, strength: float, *, searches: bool, tolerance: float = 1e-4
+    optimum: FittedTree, guide: Tree, strength: float, *, searches: bool, tolerance: float = 1e-4
 ) -> FittedTree:
-    """Climb from the likeliest tree and, if the topology may change, from the guide too."""
+    """Climb from the ML tree and, if the topology may change, from the guide too."""
     if not strength:
-        return likeliest
-    objective = _Objective(guide, strength * likeliest.patterns.sites**0.75, tolerance)
+        return optimum
+    objective = _Objective(guide, strength * optimum.patterns.sites**0.75, tolerance)
     if not searches:
-        return objective.fit(likeliest)[0]
-    starts = likeliest, FittedTree.of(likeliest.patterns, likeliest.model, guide)
+        return objective.fit(optimum)[0]
+    starts = optimum, FittedTree.of(optimum.patterns, optimum.models, guide)
     return max(map(objective.climb, starts), key=itemgetter(1))[0]
 
 
@@ -84,17 +84,16 @@ class _Objective:
     def climb(self, start: FittedTree) -> tuple[FittedTree, float]:
         """NNI, trying those that the likelihood favours or that bring in a split of the guide."""
         (best, value), engine, taxa = self.fit(start), start.engine(), len(start.patterns)
-        screened = np.empty((2, 2))
 
         for _ in range(_MOST_SWEEPS):
-            before, present = value, adopt(engine, best.links, best.lengths)
-            for one, other in edges_from_links(best.links, best.lengths)[0][taxa:].tolist():
-                if other not in best.links[one]:
+            before, present = value, adopt(engine, best.tree)
+            for one, other in best.tree.edges()[0][taxa:].tolist():
+                if other not in best.tree.adjacency[one]:
                     continue
-                screen_neighbours(engine, one, other, screened)
-                length = best.lengths[one][best.links[one] == other][0]
+                screened = [screen_interchange(engine, one, other, side) for side in range(2)]
+                length = best.tree.lengths[one][best.tree.adjacency[one] == other][0]
                 most_relief = self._weight * (length + self._longest) ** 2 + _MARGIN
-                for side, (new_length, new_value) in enumerate(screened.tolist()):
+                for side, (new_length, new_value) in enumerate(screened):
                     if new_value < present - most_relief:
                         continue
                     neighbour = _neighbour(best, one, other, side, new_length)
@@ -103,53 +102,48 @@ class _Objective:
                         neighbour, new_value = self.fit(neighbour)
                         if new_value > value + _LEAST_GAIN:
                             best, value = neighbour, new_value
-                            present = adopt(engine, best.links, best.lengths)
+                            present = adopt(engine, best.tree)
                             break
             if value == before:
                 break
         return best, value
 
     def _shared(self, fitted: FittedTree) -> int:
-        return int(np.isin(self._splits, split_keys(fitted.tree())).sum())
+        return int(np.isin(self._splits, split_keys(fitted.to_tree())).sum())
 
 
 def _numbered(fitted: FittedTree) -> Tree:
     """The topology, with each edge's number for its length."""
-    edges, _ = edges_from_links(fitted.links, fitted.lengths)
-    return Tree.from_edges(fitted.patterns.names, edges, range(len(edges)), fitted.links[0, 0])
+    return fitted.tree.to_tree(fitted.patterns.names, np.arange(len(fitted.tree.lengths) - 1.0))
 
 
 def _neighbour(fitted: FittedTree, one: int, other: int, side: int, length: float) -> FittedTree:
-    links, lengths = fitted.links.copy(), fitted.lengths.copy()
-    _rearrange(links, lengths, one, other, side, length)
-    return replace(fitted, links=links, lengths=lengths)
+    _rearrange(tree := fitted.tree.copy(), one, other, side, length)
+    return replace(fitted, tree=tree)
 
 
 @kernel
-def _rearrange(
-    links: Ints, lengths: Floats, one: int, other: int, side: int, length: float
-) -> None:
-    interchange(
-        links, lengths, one, beyond(links, one, other)[1], other, beyond(links, other, one)[side]
-    )
-    set_length(links, lengths, one, other, length)
+def _rearrange(tree: BinaryTree, one: int, other: int, side: int, length: float) -> None:
+    moved, partner = beyond(tree.adjacency, one, other)[1], beyond(tree.adjacency, other, one)[side]
+    interchange(tree, one, moved, other, partner)
+    set_length(tree, one, other, length)
 
 
 def cross_validate(
-    likeliest: FittedTree, guide: Tree, *, refits_guide: bool, searches: bool, seed: int
+    optimum: FittedTree, guide: Tree, *, refits_guide: bool, searches: bool, seed: int
 ) -> float:
-    """The strength under which sites that were left out of the fit are likeliest."""
-    weights = likeliest.patterns.weights
+    """The strength under which sites that were left out of the fit are most likely."""
+    weights = optimum.patterns.weights
     sites = np.random.default_rng(seed).permutation(
         np.repeat(np.arange(len(weights)), weights.astype(int))
     )
     if len(sites) < 2 * _FOLDS:
-        raise DataError("there are too few sites to choose a strength; give --strength")
+        raise DataError("there are too few sites to choose a strength; give `strengths`")
 
     def held_out_scores(fold: int) -> list[float]:
         held_out = np.bincount(sites[fold::_FOLDS], minlength=len(weights)).astype(np.float64)
         rng = np.random.default_rng([seed, fold])
-        trained = sweep_lengths(likeliest.with_weights(weights - held_out), rng)
+        trained = sweep_lengths(optimum.with_weights(weights - held_out), rng)
         trained = sweep_lengths(search(trained, rng) if searches else trained, rng)
         own_guide = with_fitted_lengths(guide, trained) if refits_guide else guide
         trees = (
@@ -158,7 +152,7 @@ def cross_validate(
         )
         # One change across an edge of length 0 would otherwise decide everything.
         floor = 0.1 / len(sites)
-        tests = (replace(each, lengths=np.maximum(each.lengths, floor)) for each in trees)
+        tests = (each.with_lengths(np.maximum(each.tree.lengths, floor)) for each in trees)
         return [each.with_weights(held_out).log_likelihood() for each in tests]
 
     scores = list(tracked("folds", _FOLDS, parallel_map(held_out_scores, range(_FOLDS))))

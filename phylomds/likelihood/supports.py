@@ -3,12 +3,12 @@
 import numpy as np
 
 from phylomds.data.arrays import Floats
-from phylomds.data.pieces import Piece
-from phylomds.data.surgery import edges_from_links
-from phylomds.data.tree import Tree
-from phylomds.likelihood.moves import compare_neighbours
-from phylomds.likelihood.tree import FittedTree
+from phylomds.likelihood.engine import log_likelihood
+from phylomds.likelihood.fitted import FittedTree
+from phylomds.likelihood.moves import score_neighbours
 from phylomds.runtime.resources import require_memory
+from phylomds.tree.subproblems import Subproblem
+from phylomds.tree.tree import Tree
 
 _REPLICATES = 1000
 # Differences below this are rounding, and support nothing.
@@ -20,24 +20,26 @@ def with_local_supports(fitted: FittedTree, rng: np.random.Generator) -> Tree:
     patterns = fitted.patterns
     require_memory(20.0 * _REPLICATES * len(patterns.weights), "supports", "do without them")
     shifts = (patterns.resampled(rng, _REPLICATES) - patterns.weights).T
-    edges = [*map(tuple, edges_from_links(fitted.links, fitted.lengths)[0].tolist())]
+    edges = [*map(tuple, fitted.tree.edges()[0].tolist())]
     supports: dict[tuple[int, ...], float] = {}
 
-    def test(piece: Piece) -> None:
-        local = edges_from_links(piece.links, piece.lengths)[0][piece.tip_count :]
-        named = [*map(tuple, piece.inner[local - piece.tip_count].tolist())]
+    def test(subproblem: Subproblem) -> None:
+        local = subproblem.tree.edges()[0][subproblem.tip_count :]
+        named = [*map(tuple, subproblem.inner[local - subproblem.tip_count].tolist())]
         if untested := [row for row, edge in enumerate(named) if edge not in supports]:
             losses = np.empty((len(untested), 2, len(patterns.weights)))
-            with pieces.engine(piece) as engine:
-                compare_neighbours(engine, local[untested], losses)
+            with subproblems.engine(subproblem) as engine:
+                score_neighbours(engine, local[untested], losses)
+                log_likelihood(engine)
+                np.subtract(engine.work.site_log_likelihoods, losses, out=losses)
             found = _supports(losses, patterns.weights, shifts)
             supports.update(zip((named[row] for row in untested), found.tolist()))
 
-    # An edge that is cut lies in no piece, and waits for another cut.
+    # An edge that is cut lies in no subproblem, and waits for another cut.
     while len(supports) < len(patterns) - 3:
-        pieces = fitted.pieces(rng)
-        pieces.each(test)
-    return fitted.tree([f"{supports[edge]:g}" if edge in supports else "" for edge in edges])
+        subproblems = fitted.subproblems(rng)
+        subproblems.each(test)
+    return fitted.to_tree([f"{supports[edge]:g}" if edge in supports else "" for edge in edges])
 
 
 def _supports(losses: Floats, weights: Floats, shifts: Floats) -> Floats:

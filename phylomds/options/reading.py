@@ -3,10 +3,10 @@
 from dataclasses import dataclass, fields
 from typing import Literal
 
+from phylomds.checks import require_choices
 from phylomds.errors import OptionError
-from phylomds.options.checks import require_choices
+from phylomds.models.registry import AlphabetName
 
-AlphabetName = Literal["dna", "protein"]
 Kind = Literal["frequencies", "traits"]
 Naming = Literal["word", "header"]
 Dots = Literal["gaps", "matches"]

@@ -1,66 +1,102 @@
 """From any input to a tree."""
 
+from collections import deque
 from dataclasses import replace
+from typing import get_args
 
 from phylomds.alignment.diagnosis import why_unaligned
 from phylomds.alignment.pairs import align_pairs, align_to_reference
+from phylomds.checks import require_type
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.traits import Traits
-from phylomds.data.tree import Tree
 from phylomds.distances.brownian import drift, without_root
 from phylomds.distances.matrix import distance_matrix, ruler_for
-from phylomds.distances.models import model_name
-from phylomds.distances.ruler import LARGE_ABOVE, Ruler
 from phylomds.errors import DataError
 from phylomds.likelihood.refine import refine, require_memory_to_refine
+from phylomds.models.registry import family_for
+from phylomds.options.settings import Settings
+from phylomds.options.stages import LARGE_ABOVE, Search
+from phylomds.pipeline.analysis import Analysis
 from phylomds.pipeline.bootstrap import Bootstrap
-from phylomds.pipeline.routes import (
-    OnStage,
-    bayesian_trees,
-    classical_tree,
-    tree_without_matrix,
-    unobserved,
-)
-from phylomds.pipeline.settings import Data, Settings
-from phylomds.pipeline.summary import advice_on_fit, describe_alignment, taxa_of
-from phylomds.runtime.messages import are_notes_shown, counted, log, silenced
+from phylomds.pipeline.checks import Data, check, is_large, require_memory_for
+from phylomds.pipeline.routes import Stages, matrix_stages, tree_without_matrix
+from phylomds.pipeline.summary import advice_on_fit
+from phylomds.runtime.messages import are_notes_shown, counted, log, recorded_warnings, silenced
 from phylomds.simulation.trees import random_tree
-from phylomds.steiner.solve import Search
-from phylomds.treespace.consensus import consensus, with_supports
+from phylomds.tree.tree import Tree
+from phylomds.treespace.consensus import with_supports
 
 
-def run(data: Data, settings: Settings | None = None, on_stage: OnStage = unobserved) -> Tree:
-    """The tree of `align | distance | mds | steiner`. `on_stage` gets each name and result."""
-    settings = settings or Settings()
+def run(data: Data, settings: Settings | None = None) -> Tree:
+    """Build a tree: align, measure distances, scale them, and join the points.
+
+    Args:
+        data: Sequences, aligned or not; aligned pairs; a matrix; or frequencies or traits.
+        settings: The options of the stages.
+
+    Returns:
+        The tree alone. `analyse` also gives each stage's value.
+
+    Example:
+        >>> sequences = phylomds.read_sequences("examples/mammals.fasta")
+        >>> len(run(sequences, Settings(model="k80")))
+        11
+    """
+    found = Analysis()
+    for _ in stages(data, settings or Settings(), found):
+        found.distances = None  # so that a matrix need not outlive its use
+    return found.tree
+
+
+def analyse(data: Data, settings: Settings | None = None) -> Analysis:
+    """Do what `run` does, and keep each stage's value, the model and the warnings.
+
+    Args:
+        data: As for `run`.
+        settings: As for `run`.
+
+    Example:
+        >>> sequences = phylomds.read_sequences("examples/mammals.fasta")
+        >>> found = analyse(sequences, Settings(refinement=phylomds.Refinement()))
+        >>> str(found.refined.model), found.distances.values.shape, found.warnings
+        ('GTR+F+G4', (11, 11), [])
+    """
+    with recorded_warnings() as warnings:
+        deque(stages(data, settings or Settings(), found := Analysis(warnings=warnings)), maxlen=0)
+    return found
+
+
+def stages(data: Data, settings: Settings, found: Analysis) -> Stages:
+    require_type(
+        "data", data, *get_args(Data), remedy="; read a file with read_sequences or the like"
+    )
+    require_type("settings", settings, Settings)
+    settings = settings.with_likelihood_model()
     data = data.without_empty() if isinstance(data, Sequences) else data
-    settings.check(data)
-    if isinstance(data, Sequences):
-        data = _aligned(data, settings, on_stage)
+    check(data, settings)
+    given, data = data, _aligned(data, settings) if isinstance(data, Sequences) else data
+    if isinstance(data, Sequences) and data is not given:
+        found.alignment = data
+        yield "align"
     match data:
         case Sequences():
-            tree, sample = _from_alignment(data, settings, on_stage)
+            yield from _alignment_stages(data, settings, found)
         case AlignedPairs():
-            settings.require_memory_for(data)
+            require_memory_for(data, settings)
             matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
-            tree, sample = _from_matrix(matrix, settings, on_stage)
-            model = model_name(settings.model, data.sequences.alphabet, False)
-            log.info(f"{taxa_of(tree)}, aligned in pairs; distances by {model}")
+            yield from matrix_stages(matrix, settings, found)
+            model = family_for(settings.model, "distance", data.sequences.alphabet.name).name
+            _sum_up(found, f"aligned in pairs; distances by {model}")
         case DistanceMatrix():
-            tree, sample = _from_matrix(data, settings, on_stage)
-            log.info(f"{taxa_of(tree)}, from a matrix of distances")
+            yield from matrix_stages(data, settings, found)
+            _sum_up(found, "from a matrix of distances")
         case Traits():
-            tree, sample = _from_traits(data, settings, on_stage)
-            if data.alleles is None:
-                columns = counted(data.values.shape[1], "trait")
-            else:
-                columns = counted(len(data.alleles), "locus", "loci")
-            log.info(f"{taxa_of(tree)}, {columns}; distances by Brownian motion")
-    if not sample:
-        return tree
-    on_stage("replicates", sample)
-    return with_supports(tree, sample, transfer=settings.transfer)
+            yield from _trait_stages(data, settings, found)
+    if found.replicates:
+        yield "replicates"
+        found.tree = with_supports(found.tree, found.replicates, transfer=settings.transfer)
 
 
 def start_tree(alignment: Sequences, seed: int = 1) -> Tree:
@@ -72,77 +108,72 @@ def start_tree(alignment: Sequences, seed: int = 1) -> Tree:
         return replace(random_tree(len(alignment), seed=seed), names=tuple(sorted(alignment.names)))
 
 
-def _aligned(
-    sequences: Sequences, settings: Settings, on_stage: OnStage
-) -> Sequences | AlignedPairs:
+def _sum_up(found: Analysis, model: str, ending: str = "") -> None:
+    found.model = model
+    log.info(f"{counted(len(found.tree), 'taxon', 'taxa')}, {model}{ending}")
+
+
+def _aligned(sequences: Sequences, settings: Settings) -> Sequences | AlignedPairs:
     if settings.align is False:
         return sequences
     if settings.reference:
-        alignment = align_to_reference(sequences, settings.reference, settings.scoring)
-        on_stage("align", alignment)
-        return alignment
+        return align_to_reference(sequences, settings.reference, settings.scoring)
     if not settings.align:
         if not (reason := why_unaligned(sequences)):
             if settings.asks_to_align:
                 log.warning(
-                    "the scores are unused, as the input is aligned; --align aligns it anew"
+                    "the scores are unused, as the input is aligned; `align=True` aligns it anew"
                 )
             return sequences
         log.info(f"aligning every pair: {reason}")
     return align_pairs(sequences, settings.scoring)
 
 
-def _from_matrix(
-    matrix: DistanceMatrix, settings: Settings, on_stage: OnStage
-) -> tuple[Tree, list[Tree]]:
-    """The tree, and the sample that is to give it supports, if any."""
-    on_stage("distance", matrix)
-    if not settings.bayes:
-        return classical_tree(matrix, settings, on_stage), []
-    sample = bayesian_trees(matrix, settings, on_stage)
-    return consensus(sample, "greedy"), sample
-
-
-def _from_alignment(
-    alignment: Sequences, settings: Settings, on_stage: OnStage
-) -> tuple[Tree, list[Tree]]:
-    if settings.refinement:
-        require_memory_to_refine(alignment, settings.refinement.model)
-    ruler = ruler_for(alignment, settings.model, gamma=settings.gamma, gaps=settings.gaps)
-    sample: list[Tree] = []
-    distances: DistanceMatrix | Ruler
-    if is_large := settings.is_large(alignment):
+def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis) -> Stages:
+    refinement, large = settings.refinement, is_large(alignment, settings)
+    if refinement:
+        require_memory_to_refine(alignment, refinement.model)
+    source = ruler_for(alignment, settings.model, gamma=settings.gamma, gaps=settings.gaps)
+    if large:
         if not settings.method:
-            log.info(f"over {LARGE_ABOVE:,} taxa: using --method large, which forms no matrix")
-        on_stage("distance", distances := ruler)
-        tree = tree_without_matrix(ruler, settings.search.seed)
-        on_stage("steiner", tree)
+            log.info(f'over {LARGE_ABOVE:,} taxa: using `method="large"`, which forms no matrix')
+        found.distances = source
+        yield "distance"
+        found.tree = found.distance_tree = tree_without_matrix(source, settings.search.seed)
+        yield "steiner"
     else:
-        tree, sample = _from_matrix(distances := ruler.matrix(), settings, on_stage)
-    if are_notes_shown():
-        if settings.refinement:
-            ending = f"; refining under {settings.refinement.model.name_for(alignment.alphabet)}"
-        else:
-            ending = advice_on_fit(tree, distances) if settings.is_lossless else ""
-        log.info(f"{taxa_of(tree)}, {describe_alignment(ruler)}{ending}")
-    del distances
+        yield from matrix_stages(source.matrix(), settings, found)
+    ending = ""
+    if refinement:
+        name = refinement.model.name or refinement.model.family(alignment.alphabet.name).name
+        ending = f"; refining under {replace(refinement.model, name=name)}"
+    elif are_notes_shown() and settings.is_lossless:
+        ending = advice_on_fit(found.tree, source)
+    _sum_up(found, source.describe(), ending)
     again = replace(settings, embed=False, all_eigenvalues=False, reference=None)
-    if settings.refinement:
-        refined = refine(alignment, tree, settings.refinement)
-        on_stage("refine", refined)
-        tree = refined.tree
-        again = replace(again, refinement=replace(settings.refinement, model=refined.model))
+    if refinement:
+        found.refined = refined = refine(alignment, found.tree, refinement)
+        found.tree, found.log_likelihood = refined.tree, refined.log_likelihood
+        yield "refine"
+        fixed = replace(refinement, model=refined.model, partitions=refined.partitions)
+        again = replace(again, refinement=fixed)
     if settings.bootstrap:
-        sample = Bootstrap(
-            ruler, alignment if settings.refinement else None, again, is_large
+        found.replicates = Bootstrap(
+            source, alignment if refinement else None, again, large
         ).trees()
-    return tree, sample
 
 
-def _from_traits(traits: Traits, settings: Settings, on_stage: OnStage) -> tuple[Tree, list[Tree]]:
-    found = drift(
+def _trait_stages(traits: Traits, settings: Settings, found: Analysis) -> Stages:
+    drifted = drift(
         traits, scale=settings.scale, zeros=settings.zeros, root_value=settings.root_value
     )
-    tree, sample = _from_matrix(found.matrix, settings, on_stage)
-    on_stage("likelihood", found.log_likelihood(tree))
-    return tree if settings.root_value is None else without_root(tree), sample
+    yield from matrix_stages(drifted.matrix, settings, found)
+    found.log_likelihood = drifted.log_likelihood(found.tree)
+    yield "likelihood"
+    if settings.root_value is not None:
+        found.tree = without_root(found.tree)
+    if traits.alleles is None:
+        columns = counted(traits.values.shape[1], "trait")
+    else:
+        columns = counted(len(traits.alleles), "locus", "loci")
+    _sum_up(found, f"{columns}; distances by Brownian motion")

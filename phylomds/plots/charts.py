@@ -9,7 +9,6 @@ from matplotlib.ticker import MaxNLocator
 from phylomds.data.arrays import Floats
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import find_all_names
-from phylomds.data.tree import Tree
 from phylomds.plots.canvas import (
     COLOURS,
     INK,
@@ -28,6 +27,7 @@ from phylomds.plots.layout import arrange, upright
 from phylomds.plots.trees import FONT, MARGIN, draw_lines
 from phylomds.runtime.messages import silenced
 from phylomds.steiner.brownian import brownian_tree
+from phylomds.tree.tree import Tree
 
 _MOST_NAMED = 500
 _MOST_CELLS = 2500

@@ -2,15 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.tree import Tree
-from phylomds.treespace.rooting import root_at_midpoint
-
-Layout = Literal["rectangular", "circular", "unrooted"]
+from phylomds.tree.rooting import root_at_midpoint
+from phylomds.tree.tree import Tree
 
 _ARC_POINTS = 40
 

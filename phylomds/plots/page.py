@@ -8,13 +8,13 @@ from string import Template
 from matplotlib.figure import Figure
 
 from phylomds.data.matrix import DistanceMatrix
-from phylomds.data.tree import Tree
+from phylomds.mds.classical import classical_mds
 from phylomds.plots.canvas import render
 from phylomds.plots.charts import plot_fit
 from phylomds.plots.points import plot_points
 from phylomds.plots.trees import plot_tree
 from phylomds.runtime.messages import counted, silenced
-from phylomds.scaling.classical import classical_mds
+from phylomds.tree.tree import Tree
 
 
 def run_page(

@@ -12,10 +12,10 @@ from matplotlib.figure import Figure
 from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.names import find_all_names
-from phylomds.data.tree import Tree
 from phylomds.plots.canvas import COLOURS, INK, Groups, Palette, add_legend, styled, text_width
 from phylomds.plots.trees import draw_lines
 from phylomds.steiner.balance import node_positions
+from phylomds.tree.tree import Tree
 
 _FONT = 7.5
 # With more points than this, names would hide them.

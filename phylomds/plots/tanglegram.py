@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from phylomds.data.arrays import Flags
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.plots.canvas import (
     INK,
@@ -21,8 +20,9 @@ from phylomds.plots.labels import write
 from phylomds.plots.layout import Arranged, arrange
 from phylomds.plots.trees import FONT, MARGIN, TOP, draw_lines, row_height
 from phylomds.runtime.messages import counted
-from phylomds.treespace.rooting import root_on_outgroup
-from phylomds.treespace.splits import on_shared_leaves, split_keys, warn_left_out
+from phylomds.tree.rooting import root_on_outgroup
+from phylomds.tree.splits import on_shared_leaves, split_keys, warn_left_out
+from phylomds.tree.tree import Tree
 
 _WIDTH, _GAP = 200.0, 90.0
 _UNTANGLINGS = 4

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phylomds.data.tree import Tree
 from phylomds.plots.layout import arrange, round_length, support_text, upright
+from phylomds.tree.tree import Tree
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
 _BOXES = np.array([*map(ord, " │││─╯╮┤─╰╭├─┴┬┼")], dtype="<u2")

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from phylomds.data.arrays import Floats
-from phylomds.data.tree import Tree
 from phylomds.errors import OptionError
+from phylomds.options.stages import TreeLayout
 from phylomds.plots.canvas import (
     FAINT,
     INK,
@@ -25,16 +25,9 @@ from phylomds.plots.canvas import (
     text_width,
 )
 from phylomds.plots.labels import write
-from phylomds.plots.layout import (
-    Arranged,
-    Layout,
-    arrange,
-    on_circle,
-    round_length,
-    support_text,
-    upright,
-)
+from phylomds.plots.layout import Arranged, arrange, on_circle, round_length, support_text, upright
 from phylomds.runtime.messages import log
+from phylomds.tree.tree import Tree
 
 MARGIN, TOP = 15.0, 40.0
 #: A larger tree is drawn without names.
@@ -63,7 +56,9 @@ def draw_lines(
 
 
 @styled
-def plot_tree(tree: Tree, layout: Layout = "rectangular", groups: Groups | None = None) -> Figure:
+def plot_tree(
+    tree: Tree, layout: TreeLayout = "rectangular", groups: Groups | None = None
+) -> Figure:
     """The tree with its names, its supports and a scale bar."""
     if layout not in ("rectangular", "circular", "unrooted"):
         raise OptionError(f"there is no layout {layout!r}")
@@ -119,7 +114,9 @@ def _rectangular(arranged: Arranged, palette: Palette, row: float) -> tuple[Axes
     return axes, _WIDTH
 
 
-def _round(arranged: Arranged, palette: Palette, row: float, layout: Layout) -> tuple[Axes, float]:
+def _round(
+    arranged: Arranged, palette: Palette, row: float, layout: TreeLayout
+) -> tuple[Axes, float]:
     """Names stand on a ring, each at the end of a faint line from its leaf."""
     tree, font, size = arranged.tree, FONT * row, len(arranged.tree)
     points, lines = arranged.circular() if layout == "circular" else arranged.unrooted()

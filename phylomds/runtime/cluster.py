@@ -25,7 +25,11 @@ WORKERS_DIED = "every worker that took this on died; give the workers more memor
 
 @contextmanager
 def use_cluster(client: Any) -> Iterator[None]:
-    """Inside the block, spread the wide jobs over a `distributed.Client`."""
+    """Inside a `with` block, spread the wide jobs over a Dask cluster.
+
+    Args:
+        client: A `distributed.Client`.
+    """
     token = _client.set(client)
     try:
         yield
@@ -34,7 +38,7 @@ def use_cluster(client: Any) -> Iterator[None]:
 
 
 @contextmanager
-def spreading(
+def distributing(
     work: Callable[[Item], Result], lost: Callable[[Item], Result] | None = None
 ) -> Iterator[Callable[[Iterable[Item]], Iterator[Result]]]:
     """Yield a `map` of this work, which is sent once. It must pickle, and return its effects.
@@ -65,13 +69,13 @@ def _result(future: Any, lost: Callable[[], Result] | None) -> Result:
         raise DataError(WORKERS_DIED) from error
 
 
-def spread(
+def distributed_map(
     work: Callable[[Item], Result],
     items: Iterable[Item],
     lost: Callable[[Item], Result] | None = None,
 ) -> Iterator[Result]:
     """`parallel_map`, on the cluster if there is one."""
-    with spreading(work, lost) as apply:
+    with distributing(work, lost) as apply:
         yield from apply(items)
 
 
@@ -109,7 +113,7 @@ def use_client(client: Any) -> Iterator[Any]:
 @contextmanager
 def existing_cluster(scheduler: str) -> Iterator[None]:
     """Use the scheduler at an address, or the one that a scheduler file names."""
-    with extra("cluster", "--scheduler"):
+    with extra("cluster", "a Dask cluster"):
         from distributed import Client
     if ":" not in scheduler and not os.path.exists(scheduler):
         raise DataError(f"{scheduler} is neither a scheduler file nor an address such as host:8786")

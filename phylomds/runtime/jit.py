@@ -7,27 +7,19 @@ As a rule its wrapper allocates: without reference counts, passing arrays around
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numba.extending import intrinsic
 
 from phylomds.runtime.kernel_cache import KernelCache
+from phylomds.runtime.numba_internals import dispatcher_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _compiled(function: Function, *, entry: bool, allocates: bool, **options: Any) -> Function:
-    dispatcher = numba.njit(
-        nogil=True,
-        error_model="numpy",
-        no_cpython_wrapper=not entry,
-        no_cfunc_wrapper=True,
-        _nrt=allocates,
-        **{"fastmath": False, **options},
-    )(function)
-    if entry:
-        dispatcher._cache = KernelCache(f"{function.__module__}.{function.__name__}", allocates)
-    return cast(Function, dispatcher)
+    cache = KernelCache(f"{function.__module__}.{function.__name__}", allocates) if entry else None
+    options = {"nogil": True, "error_model": "numpy", "fastmath": False, **options}
+    return cast(Function, dispatcher_for(function, cache, allocates=allocates, **options))
 
 
 def kernel(function: Function) -> Function:

@@ -8,7 +8,6 @@ named after the CPU and our source. A file that cannot be read or written is onl
 
 import hashlib
 import os
-import pickle
 import sys
 from contextlib import suppress
 from functools import cache
@@ -18,12 +17,9 @@ from typing import Any
 import numba
 import numpy as np
 import platformdirs
-from numba.core import serialize
-from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
 
 from phylomds.runtime.messages import log
+from phylomds.runtime.numba_internals import deserialised, serialised, target_cpu
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
@@ -32,7 +28,7 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 def cache_folder() -> Path:
     """Where the kernels for this CPU and this version of the source are kept."""
     root = os.environ.get("PHYLOMDS_CACHE_DIR") or platformdirs.user_cache_dir("phylomds")
-    _, cpu, _ = target = cpu_target.target_context.codegen().magic_tuple()
+    _, cpu, _ = target = target_cpu()
     versions = (sys.version_info[:2], numba.__version__, np.__version__, numba.config.BOUNDSCHECK)
     key = hashlib.sha256(repr((target, versions)).encode())
     for source in sorted(Path(__file__).parents[1].rglob("*.py")):
@@ -78,15 +74,12 @@ class KernelCache:
             stored = self._file(signature).read_bytes()
             digest, payload = stored[:_DIGEST_SIZE], stored[_DIGEST_SIZE:]
             if hashlib.sha256(payload).digest() == digest:
-                # numba would now import its whole compiler, which running code does not need.
-                if self._allocates:
-                    rtsys.initialize(context)
-                return CompileResult._rebuild(context, *pickle.loads(payload))
+                return deserialised(payload, context, allocates=self._allocates)
         _announce_compilation()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        payload = serialize.dumps(compiled._reduce())
+        payload = serialised(compiled)
         target = self._file(signature)
         draft = target.with_suffix(f".{os.urandom(8).hex()}")
         with suppress(OSError):

@@ -12,6 +12,7 @@ Item = TypeVar("Item")
 
 log = logging.getLogger("phylomds")
 _held: ContextVar[list[logging.LogRecord] | None] = ContextVar("held", default=None)
+_recorded: ContextVar[list[str] | None] = ContextVar("recorded", default=None)
 
 
 def some(items: Sequence[str], total: int | None = None, most: int = 10) -> str:
@@ -46,6 +47,16 @@ def silenced() -> Iterator[list[logging.LogRecord]]:
         _held.reset(token)
 
 
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """List this job's warnings as they are shown."""
+    token = _recorded.set(warnings := list[str]())
+    try:
+        yield warnings
+    finally:
+        _recorded.reset(token)
+
+
 def are_notes_shown() -> bool:
     """Whether a note would reach anyone, and so is worth any work."""
     return _held.get() is None and log.isEnabledFor(logging.INFO)
@@ -53,6 +64,8 @@ def are_notes_shown() -> bool:
 
 def _is_shown(record: logging.LogRecord) -> bool:
     if (held := _held.get()) is None or record.module == "kernel_cache":
+        if (warnings := _recorded.get()) is not None and record.levelno >= logging.WARNING:
+            warnings.append(record.getMessage())
         return True
     held.append(record)
     return False

@@ -15,7 +15,7 @@ OWN_CGROUPS = Path("/proc/self/cgroup")
 # Smaller requests are not worth the time that it takes to look up the limits.
 _ALWAYS_FITS = 16 << 20
 
-# Those of Slurm, Grid Engine, PBS Pro, Torque and LSF.
+# Those of Slurm, QuantisedDistances Engine, PBS Pro, Torque and LSF.
 _CPU_VARIABLES = (
     *("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS"),
     *("NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC"),
@@ -51,26 +51,26 @@ def available_memory() -> int:
 
     process = psutil.Process()
     used = process.memory_info()
-    room = [psutil.virtual_memory().total - used.rss]
+    left = [psutil.virtual_memory().total - used.rss]
     if limit := _limit.get():
-        room.append(int(limit) - used.rss)
+        left.append(int(limit) - used.rss)
     cpus = _counts("SLURM_CPUS_ON_NODE", "SLURM_CPUS_PER_TASK")[:1] or [1]
     granted = _counts("SLURM_MEM_PER_NODE") or [m * cpus[0] for m in _counts("SLURM_MEM_PER_CPU")]
-    room += [(megabytes << 20) - used.rss for megabytes in granted]
+    left += [(megabytes << 20) - used.rss for megabytes in granted]
     for folder in _cgroup_folders("memory"):
-        room += [cap - used.rss for cap in _numbers(folder, "memory.max", "memory.limit_in_bytes")]
+        left += [cap - used.rss for cap in _numbers(folder, "memory.max", "memory.limit_in_bytes")]
     if hasattr(psutil, "RLIMIT_AS"):
         cap = process.rlimit(psutil.RLIMIT_AS)[0]
         if cap != psutil.RLIM_INFINITY:
-            room.append(cap - used.vms)
-    return max(0, min(room))
+            left.append(cap - used.vms)
+    return max(0, min(left))
 
 
 def require_memory(needed: float, job: str, remedy: str = "use fewer taxa") -> None:
     """Refuse now a job that the kernel would kill later."""
-    if needed > _ALWAYS_FITS and needed > (room := available_memory()):
+    if needed > _ALWAYS_FITS and needed > (left := available_memory()):
         raise DataError(
-            f"{job} needs {needed / 1e9:,.2f} GB of memory, and this job has {room / 1e9:,.2f} GB"
+            f"{job} needs {needed / 1e9:,.2f} GB of memory, and this job has {left / 1e9:,.2f} GB"
             f" left; ask for more memory, or {remedy}"
         )
 

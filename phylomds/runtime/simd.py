@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
+
+from phylomds.runtime.numba_internals import declared_function
 
 #: A vector, in annotations.
 Vector = Any
@@ -110,7 +111,7 @@ def _call(builder: Any, name: str, vector: _Vector, result: Any, args: Any, **fl
     """One of LLVM's intrinsics, in its form for this kind of vector."""
     name = f"llvm.{name}.v{vector.lanes}{'f' if _is_float(vector) else 'i'}{vector.dtype.bitwidth}"
     kind = ir.FunctionType(result, [argument.type for argument in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args, **flags)
+    return builder.call(declared_function(builder.module, kind, name), args, **flags)
 
 
 @_operation
@@ -151,6 +152,16 @@ def widened(_: Any, vector: Any) -> Any:
         return builder.fpext(args[0], ir.VectorType(ir.DoubleType(), vector.lanes))
 
     return _Vector(types.float64, vector.lanes)(vector), generate
+
+
+@_operation
+def narrowed(_: Any, vector: Any, like: Any) -> Any:
+    """Floats in the precision of `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return args[0] if vector == like else builder.fptrunc(args[0], args[1].type)
+
+    return like(vector, like), generate
 
 
 def _float_layout(vector: _Vector) -> tuple[Any, Any, Any]:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
+from phylomds.checks import require_count
 from phylomds.runtime.resources import available_cpus
 
 Item = TypeVar("Item")
@@ -26,7 +27,12 @@ def thread_count() -> int:
 
 @contextmanager
 def use_threads(count: int | None) -> Iterator[None]:
-    """Use `count` threads inside the block; None means all that the job was given."""
+    """Inside a `with` block, use so many threads.
+
+    Args:
+        count: None means all the CPUs that the job was given.
+    """
+    require_count("count", count, 1)
     token = _chosen.set(count)
     try:
         yield

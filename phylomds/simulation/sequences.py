@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from phylomds.checks import require_type
+from phylomds.data.alphabets import ALPHABETS
 from phylomds.data.arrays import Bytes, Floats
 from phylomds.data.sequences import Sequences
-from phylomds.data.substitution import SubstitutionModel, substitution_model
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
+from phylomds.models.substitution import SubstitutionModel, substitution_model
 from phylomds.runtime.resources import require_memory
+from phylomds.tree.tree import Tree
 
 # After this many events a site has forgotten its state, so more need not be drawn.
 _MOST_EVENTS = 500
@@ -23,11 +25,22 @@ def evolve(
     indel_length: float = 3.0,
     seed: int = 1,
 ) -> Sequences:
-    """The sequences of the leaves. With `gamma`, the sites' rates have that shape.
+    """Simulate the sequences of a tree's leaves. They are aligned unless there are indels.
 
-    They are aligned unless there are indels: `indel_rate` of them for each substitution, half of
-    them insertions, with geometric lengths of mean `indel_length`.
+    Args:
+        tree: With lengths in substitutions per site.
+        sites: The length at the root.
+        model: From `substitution_model`; by default JC69.
+        gamma: The shape of the sites' rates, if they are to vary.
+        indel_rate: Indels for each substitution, half of them insertions.
+        indel_length: Their mean length, which is geometric.
+        seed: For the random choices.
+
+    Example:
+        >>> evolve(phylomds.random_tree(5), 100).site_count()
+        100
     """
+    require_type("tree", tree, Tree)
     if not (0 <= indel_rate <= 1 and 1 <= indel_length <= 1000):
         raise OptionError("the indel rate must be from 0 to 1, and the length from 1 to 1,000")
     if sites < 1 or (gamma is not None and not 0 < gamma < np.inf):
@@ -57,9 +70,9 @@ def evolve(
             states = np.concatenate([states[:start], new_states, states[start + deleted :]])
             rates = np.concatenate([rates[:start], new_rates, rates[start + deleted :]])
         at_node[node] = states, rates
-    letters = model.alphabet.states.ljust(256)
+    letters = (alphabet := ALPHABETS[model.alphabet]).states.ljust(256)
     rows = tuple(at_node.pop(leaf)[0].tobytes().translate(letters) for leaf in range(len(tree)))
-    return Sequences(tree.names, rows, model.alphabet)
+    return Sequences(tree.names, rows, alphabet)
 
 
 def require_lengths(tree: Tree) -> None:

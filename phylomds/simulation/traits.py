@@ -3,15 +3,20 @@
 import numpy as np
 
 from phylomds.data.traits import Traits
-from phylomds.data.tree import Tree
 from phylomds.runtime.resources import require_memory
 from phylomds.simulation.sequences import require_lengths
+from phylomds.tree.tree import Tree
 
 
 def evolve_traits(tree: Tree, loci: int, *, frequencies: bool = False, seed: int = 1) -> Traits:
-    """Brownian motion whose variance is the branch length. Traits start at 0.
+    """Simulate Brownian motion from 0, whose variance is the branch length.
 
-    A frequency is the squared sine of such a trait, and starts between 0.3 and 0.7.
+    Args:
+        tree: With lengths.
+        loci: The number of traits.
+        frequencies: Whether to give allele frequencies, the squared sines of such traits. They
+            start between 0.3 and 0.7.
+        seed: For the random choices.
     """
     require_lengths(tree)
     require_memory(48.0 * len(tree) * loci, "this simulation", "ask for less")

@@ -1,15 +1,13 @@
 """Random trees."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.tree import Tree, trivial_tree
 from phylomds.errors import OptionError
-
-Shape = Literal["yule", "coalescent", "balanced", "caterpillar"]
+from phylomds.options.stages import Shape
+from phylomds.tree.tree import Tree, trivial_tree
 
 # Without a clock, each edge's rate is lognormal with this standard deviation of its logarithm.
 _RATE_SPREAD = 0.5
@@ -18,7 +16,15 @@ _RATE_SPREAD = 0.5
 def random_tree(
     taxa: int, shape: Shape = "yule", *, depth: float = 0.2, clock: bool = False, seed: int = 1
 ) -> Tree:
-    """A rooted binary tree whose leaves are on average `depth` from the root."""
+    """A random rooted binary tree.
+
+    Args:
+        taxa: Its leaves.
+        shape: "yule", "coalescent", "balanced" or "caterpillar".
+        depth: The mean distance from the root to a leaf.
+        clock: Whether all edges have one rate, and not a lognormal one each.
+        seed: For the random choices.
+    """
     if taxa < 1 or not 0 <= depth < np.inf:
         raise OptionError("a tree needs at least one taxon, and a depth of 0 or more")
     rng = np.random.default_rng([seed, 0])

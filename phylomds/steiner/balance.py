@@ -7,8 +7,8 @@ the shortest tree of a topology, and leaves that tree where it is.
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.tree import Tree
 from phylomds.runtime.jit import kernel
+from phylomds.tree.tree import Tree
 
 
 def node_positions(tree: Tree, leaves: Floats) -> Floats:

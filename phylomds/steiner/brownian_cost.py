@@ -7,10 +7,22 @@ q(a, b) / (V_a + V_b) + ln(V_a + V_b). A tree's cost is the sum over its merges,
 """
 
 import math
+from typing import NamedTuple
 
 from phylomds.runtime.jit import inlined, subroutine
 
 Triple = tuple[float, float, float]
+
+
+class QuartetFit(NamedTuple):
+    """The cost of ((a, b), (c, d)), each subtree's V, and the length of the middle edge."""
+
+    cost: float
+    v_a: float
+    v_b: float
+    v_c: float
+    v_d: float
+    middle: float
 
 
 @inlined
@@ -65,11 +77,8 @@ def fit_quartet(
     v_c: float,
     v_d: float,
     floor: float,
-) -> tuple[float, float, float, float, float, float]:
-    """Fit ((a, b), (c, d)), starting from V_c and V_d. `q` is for ab, ac, ad, bc, bd and cd.
-
-    Returns the cost, the four V and the length of the middle edge.
-    """
+) -> QuartetFit:
+    """Fit ((a, b), (c, d)), starting from V_c and V_d. `q` is for ab, ac, ad, bc, bd and cd."""
     q_ab, q_ac, q_ad, q_bc, q_bd, q_cd = q
     for _ in range(2):
         weight = v_d / (v_c + v_d)
@@ -79,4 +88,4 @@ def fit_quartet(
         q_c, q_d = to_merged(q_ac, q_bc, q_ab, weight), to_merged(q_ad, q_bd, q_ab, weight)
         v_c, v_d, v_ab = fit_star(q_cd, q_c, q_d, least[2], least[3], weight * v_a + floor)
     cost = edge_cost(q_ab, v_a + v_b) + star_cost(q_cd, q_c, q_d, v_c, v_d, v_ab)
-    return cost, v_a, v_b, v_c, v_d, v_ab - weight * v_a
+    return QuartetFit(cost, v_a, v_b, v_c, v_d, v_ab - weight * v_a)

@@ -2,7 +2,7 @@
 
 The tips may be taxa or summaries of whole subtrees. A point is stored as its weights w over the
 tips, then G w, with G = -q / 2. Both halves blend linearly, and q(a, b) = (w_a - w_b).G(w_a - w_b),
-so no coordinates are needed. Summaries are kept as `data.facing` describes.
+so no coordinates are needed. Summaries are kept as `tree.orientation` describes.
 """
 
 from typing import NamedTuple
@@ -10,16 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.facing import flag_around, forget_path, plan_turns
-from phylomds.data.surgery import (
-    beyond,
-    fill_preorder,
-    is_leaf,
-    length_of,
-    regraft,
-    set_length,
-    third,
-)
 from phylomds.runtime.jit import inlined, kernel, reduction, subroutine
 from phylomds.steiner.brownian_cost import (
     edge_cost,
@@ -28,6 +18,17 @@ from phylomds.steiner.brownian_cost import (
     star_cost,
     to_merged,
 )
+from phylomds.tree.binary import (
+    BinaryTree,
+    beyond,
+    fill_preorder,
+    is_leaf,
+    length_of,
+    regraft,
+    set_length,
+    third,
+)
+from phylomds.tree.orientation import invalidate_path, mark_dirty, plan_reorientation
 
 #: A move must lower the cost by more than this; the first of near-equal moves is taken.
 LEAST_GAIN = 1e-7
@@ -39,31 +40,27 @@ _SLACK = 0.1
 
 
 class _Search(NamedTuple):
-    links: Ints
-    lengths: Floats
+    tree: BinaryTree
     points: Floats  # one row per node, then one per step of an SPR's path
     variances: Floats
-    facing: Ints
-    unsettled: Ints
+    orientation: Ints
+    dirty: Ints
     stack: Ints  # (nodes, 3)
     trail: Floats  # (nodes, 3), beside the stack
     walk: Ints  # (3, nodes), for a preorder
     floor: float
 
 
-def improve(
-    links: Ints, lengths: Floats, q: Floats, variances: Floats, floor: float, *, moves: bool
-) -> float:
+def improve(tree: BinaryTree, q: Floats, variances: Floats, floor: float, *, moves: bool) -> float:
     """Fit a tree's lengths and, with `moves`, its topology. Returns what the moves gained.
 
     `q` and `variances` describe the tips. No length goes below `floor`.
     """
-    tips, nodes = len(q), len(links)
+    tips, nodes = len(q), len(tree.adjacency)
     points = np.empty((nodes + _RADIUS + 1, 2 * tips))
     points[:tips, :tips], points[:tips, tips:] = np.eye(tips), q / -2
     search = _Search(
-        links,
-        lengths,
+        tree,
         points,
         np.concatenate([variances, np.empty(len(points) - tips)]),
         np.full(nodes, -1),
@@ -73,35 +70,35 @@ def improve(
         np.empty((3, nodes), dtype=np.int64),
         floor,
     )
-    return _sweep_until_settled(search, moves)
+    return _hill_climb(search, moves)
 
 
 @kernel
-def _sweep_until_settled(search: _Search, moves: bool) -> float:
-    links, unsettled, order, parents = (
-        search.links,
-        search.unsettled,
+def _hill_climb(search: _Search, moves: bool) -> float:
+    adjacency, dirty, order, parents = (
+        search.tree.adjacency,
+        search.dirty,
         search.walk[0],
         search.walk[1],
     )
     gain = 0.0
     for _ in range(_MOST_SWEEPS if moves else _LENGTH_SWEEPS):
-        fill_preorder(links, len(links) - 1, order, parents, search.walk[2])
+        fill_preorder(adjacency, len(adjacency) - 1, order, parents, search.walk[2])
         for node in order:
-            if unsettled[node] and not is_leaf(links, node):
+            if dirty[node] and not is_leaf(adjacency, node):
                 _fit_lengths(search, node)
         if not moves:
             continue
         before = gain
         for node in order:
-            if unsettled[node] and not is_leaf(links, node):
-                unsettled[node] = 0
+            if dirty[node] and not is_leaf(adjacency, node):
+                dirty[node] = 0
                 for slot in range(3):
-                    neighbour = links[node, slot]
+                    neighbour = adjacency[node, slot]
                     if node < neighbour:
                         gain += _try_nni(search, node, neighbour)
                 for slot in range(3):
-                    gain += _try_spr(search, node, links[node, slot])
+                    gain += _try_spr(search, node, adjacency[node, slot])
         if gain == before:
             break
     return gain
@@ -133,23 +130,25 @@ def _merge(
 @inlined
 def _reach(search: _Search, node: int, junction: int) -> float:
     """V of a node's summary at the neighbour that it faces."""
-    return search.variances[node] + length_of(search.links, search.lengths, junction, node)
+    return search.variances[node] + length_of(search.tree, junction, node)
 
 
 @inlined
 def _set_reach(search: _Search, node: int, junction: int, reach: float) -> None:
     length = max(search.floor, reach - search.variances[node])
-    set_length(search.links, search.lengths, node, junction, length)
+    set_length(search.tree, node, junction, length)
 
 
 @subroutine
-def _face(search: _Search, node: int, target: int) -> None:
+def _orient(search: _Search, node: int, target: int) -> None:
     """Turn a node to its neighbour `target`, and first whatever behind it faces away."""
-    links, facing = search.links, search.facing
-    for place in range(plan_turns(links, facing, node, target, search.stack) - 1, -1, -1):
+    adjacency, orientation = search.tree.adjacency, search.orientation
+    for place in range(
+        plan_reorientation(adjacency, orientation, node, target, search.stack) - 1, -1, -1
+    ):
         node = search.stack[place, 0]
-        if not is_leaf(links, node):
-            a, b = beyond(links, node, facing[node])
+        if not is_leaf(adjacency, node):
+            a, b = beyond(adjacency, node, orientation[node])
             v_a, v_b = _reach(search, a, node), _reach(search, b, node)
             _merge(search.points, search.variances, node, a, v_a, b, v_b)
 
@@ -158,15 +157,15 @@ def _face(search: _Search, node: int, target: int) -> None:
 def _focus(search: _Search, node: int) -> None:
     """Turn everything to an inner node, so that its edges may change."""
     for slot in range(3):
-        _face(search, search.links[node, slot], node)
-    search.facing[node] = -1
+        _orient(search, search.tree.adjacency[node, slot], node)
+    search.orientation[node] = -1
 
 
 @subroutine
 def _fit_lengths(search: _Search, node: int) -> None:
     _focus(search, node)
     points, least, floor = search.points, search.variances, search.floor
-    a, b, c = search.links[node, 0], search.links[node, 1], search.links[node, 2]
+    a, b, c = search.tree.adjacency[node]
     q_ab, q_ac, q_bc = _q(points, a, b), _q(points, a, c), _q(points, b, c)
     v_a, v_b, v_c = fit_star(q_ab, q_ac, q_bc, least[a] + floor, least[b] + floor, least[c] + floor)
     _set_reach(search, a, node, v_a)
@@ -178,8 +177,8 @@ def _fit_lengths(search: _Search, node: int) -> None:
 def _try_nni(search: _Search, left: int, right: int) -> float:
     """Give an inner edge the best of its three topologies, with five lengths refitted."""
     _focus(search, left)
-    links, points, floor = search.links, search.points, search.floor
-    (a, b), (c, d) = beyond(links, left, right), beyond(links, right, left)
+    adjacency, points, floor = search.tree.adjacency, search.points, search.floor
+    (a, b), (c, d) = beyond(adjacency, left, right), beyond(adjacency, right, left)
     ab, ac, ad = _q(points, a, b), _q(points, a, c), _q(points, a, d)
     bc, bd, cd = _q(points, b, c), _q(points, b, d), _q(points, c, d)
     s_a, s_b = search.variances[a] + floor, search.variances[b] + floor
@@ -189,23 +188,23 @@ def _try_nni(search: _Search, left: int, right: int) -> float:
     as_it_is = best = fit_quartet((ab, ac, ad, bc, bd, cd), (s_a, s_b, s_c, s_d), v_c, v_d, floor)
     sister, across, fourth = b, c, d
     with_c = fit_quartet((ac, ab, ad, bc, cd, bd), (s_a, s_c, s_b, s_d), v_b, v_d, floor)
-    if with_c[0] < best[0] - LEAST_GAIN:
+    if with_c.cost < best.cost - LEAST_GAIN:
         best, sister, across, fourth = with_c, c, b, d
     with_d = fit_quartet((ad, ab, ac, bd, cd, bc), (s_a, s_d, s_b, s_c), v_b, v_c, floor)
-    if with_d[0] < best[0] - LEAST_GAIN:
+    if with_d.cost < best.cost - LEAST_GAIN:
         best, sister, across, fourth = with_d, d, b, c
     if sister != b:
-        regraft(links, search.lengths, left, a, right, sister)
-        flag_around(links, left, 1, search.unsettled)
-        flag_around(links, right, 1, search.unsettled)
-    _set_reach(search, a, left, best[1])
-    _set_reach(search, sister, left, best[2])
-    _set_reach(search, across, right, best[3])
-    _set_reach(search, fourth, right, best[4])
-    set_length(links, search.lengths, left, right, max(floor, best[5]))
-    search.facing[right] = -1
-    search.facing[sister], search.facing[across] = left, right
-    return as_it_is[0] - best[0]
+        regraft(search.tree, left, a, right, sister)
+        mark_dirty(adjacency, left, 1, search.dirty)
+        mark_dirty(adjacency, right, 1, search.dirty)
+    _set_reach(search, a, left, best.v_a)
+    _set_reach(search, sister, left, best.v_b)
+    _set_reach(search, across, right, best.v_c)
+    _set_reach(search, fourth, right, best.v_d)
+    set_length(search.tree, left, right, max(floor, best.middle))
+    search.orientation[right] = -1
+    search.orientation[sister], search.orientation[across] = left, right
+    return as_it_is.cost - best.cost
 
 
 @subroutine
@@ -225,21 +224,17 @@ def _insertion_cost(
 
 
 @subroutine
-def _try_spr(search: _Search, joint: int, subtree: int) -> float:
+def _try_spr(search: _Search, attachment: int, subtree: int) -> float:
     """Move a subtree to the best edge within reach.
 
-    The walk carries a summary of the tree behind it, less the subtree, in the spare rows.
+    The walk keeps a summary of the tree behind it, less the subtree, in the spare rows.
     """
-    _focus(search, joint)
-    links, lengths, points, variances = (
-        search.links,
-        search.lengths,
-        search.points,
-        search.variances,
-    )
+    _focus(search, attachment)
+    tree, points, variances = search.tree, search.points, search.variances
+    adjacency = tree.adjacency
     stack, trail, floor = search.stack, search.trail, search.floor
-    left, right = beyond(links, joint, subtree)
-    gap = length_of(links, lengths, joint, left) + length_of(links, lengths, joint, right)
+    left, right = beyond(adjacency, attachment, subtree)
+    gap = length_of(tree, attachment, left) + length_of(tree, attachment, right)
     q_gap, s_p = _q(points, left, right), variances[subtree]
     q_left, q_right = _q(points, left, subtree), _q(points, right, subtree)
     at_home = _insertion_cost(
@@ -248,23 +243,27 @@ def _try_spr(search: _Search, joint: int, subtree: int) -> float:
     best, best_near, best_far = at_home, -1, -1
 
     for first, other_side, q_other in ((left, right, q_right), (right, left, q_left)):
-        if is_leaf(links, first):
+        if is_leaf(adjacency, first):
             continue
         # A step is (node, the node before, depth), with the V and q to the subtree of all behind.
-        stack[0, 0], stack[0, 1], stack[0, 2], height = first, joint, 0, 1
+        stack[0, 0], stack[0, 1], stack[0, 2], height = first, attachment, 0, 1
         while height:
             height -= 1
             node, previous, depth = stack[height, 0], stack[height, 1], stack[height, 2]
             if depth == 0:
                 behind, v_behind, q_behind = other_side, variances[other_side] + gap, q_other
             else:
-                earlier = other_side if depth == 1 else len(links) + depth - 1
-                behind, v_earlier, q_behind = len(links) + depth, trail[height, 0], trail[height, 1]
-                sibling = third(links, previous, search.facing[previous], node)
+                earlier = other_side if depth == 1 else len(adjacency) + depth - 1
+                behind, v_earlier, q_behind = (
+                    len(adjacency) + depth,
+                    trail[height, 0],
+                    trail[height, 1],
+                )
+                sibling = third(adjacency, previous, search.orientation[previous], node)
                 v_sibling = _reach(search, sibling, previous)
                 _merge(points, variances, behind, earlier, v_earlier, sibling, v_sibling)
-                v_behind = variances[behind] + length_of(links, lengths, previous, node)
-            a, b = beyond(links, node, previous)
+                v_behind = variances[behind] + length_of(tree, previous, node)
+            a, b = beyond(adjacency, node, previous)
             q_ab, q_ap, q_bp = _q(points, a, b), _q(points, a, subtree), _q(points, b, subtree)
             q_a, q_b = _q(points, a, behind), _q(points, b, behind)
             for far, side, q_far, q_side, q_far_p, q_side_p in (
@@ -281,20 +280,20 @@ def _try_spr(search: _Search, joint: int, subtree: int) -> float:
                     weight * v_behind,
                     variances[far],
                     s_p,
-                    length_of(links, lengths, node, far),
+                    length_of(tree, node, far),
                     floor,
                 )
                 if cost < best - LEAST_GAIN:
                     best, best_near, best_far = cost, node, far
-                if cost < at_home + _SLACK and depth < _RADIUS and not is_leaf(links, far):
+                if cost < at_home + _SLACK and depth < _RADIUS and not is_leaf(adjacency, far):
                     stack[height, 0], stack[height, 1], stack[height, 2] = far, node, depth + 1
                     trail[height, 0], trail[height, 1] = v_behind, q_near_p
                     height += 1
 
     if best_near >= 0:
-        forget_path(search.facing, best_near, joint)
-        flag_around(links, joint, 1, search.unsettled)
-        regraft(links, lengths, joint, subtree, best_near, best_far)
-        flag_around(links, joint, 1, search.unsettled)
-        _fit_lengths(search, joint)
+        invalidate_path(search.orientation, best_near, attachment)
+        mark_dirty(adjacency, attachment, 1, search.dirty)
+        regraft(tree, attachment, subtree, best_near, best_far)
+        mark_dirty(adjacency, attachment, 1, search.dirty)
+        _fit_lengths(search, attachment)
     return at_home - best

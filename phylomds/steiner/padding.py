@@ -11,23 +11,23 @@ from collections.abc import Callable
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.pieces import cut
 from phylomds.runtime.jit import kernel, minimum_of
 from phylomds.runtime.threads import parallel_map
+from phylomds.tree.binary import BinaryTree
+from phylomds.tree.subproblems import cut
 
 # Noise alone breaks the triangle inequality a little, most of all between distant taxa. So two
 # taxa must be this many times further apart than they are by way of a third, and one of the two
 # must be among the third's nearest.
 _DETOUR = 1.25
 _NEAREST = 8
-_PIECE_SIZE = 256
+_SUBPROBLEM_SIZE = 256
 # Negative eigenvalues below this share of the largest distance come from rounding.
 _ROUNDING = 1e-7
 
 
 def pad_leaves(
-    links: Ints,
-    lengths: Floats,
+    tree: BinaryTree,
     among: Callable[[Ints], Floats],
     padding: Floats,
     rng: np.random.Generator,
@@ -36,12 +36,12 @@ def pad_leaves(
 
     `among` gives the distances of any taxa, with their padding so far.
     """
-    groups = [piece.taxa for piece in cut(links, lengths, _PIECE_SIZE, rng) if len(piece.taxa)]
+    groups = [each.taxa for each in cut(tree, _SUBPROBLEM_SIZE, rng) if len(each.taxa)]
     for taxa, extra in zip(groups, parallel_map(lambda taxa: leaf_padding(among(taxa)), groups)):
         padding[taxa] += extra
-        lengths[taxa, 0] += extra
-        parents = links[taxa, 0]
-        lengths[parents, np.argmax(links[parents] == taxa[:, None], axis=1)] += extra
+        tree.lengths[taxa, 0] += extra
+        parents = tree.adjacency[taxa, 0]
+        tree.lengths[parents, np.argmax(tree.adjacency[parents] == taxa[:, None], axis=1)] += extra
 
 
 def leaf_padding(q: Floats) -> Floats:

@@ -4,21 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import find_all_names
-from phylomds.data.tree import Tree, trivial_tree
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import bounded_blas
+from phylomds.tree.tree import Tree, trivial_tree
 
 
 def refit(tree: Tree, matrix: DistanceMatrix) -> Tree:
-    """The unrooted tree whose path lengths are nearest the matrix, which may have more taxa."""
+    """A tree with its lengths refitted to distances, by non-negative least squares.
+
+    Args:
+        tree: Its topology stays.
+        matrix: It must have every leaf.
+    """
+    require_type("tree", tree, Tree)
+    require_type("matrix", matrix, DistanceMatrix)
     rows, tree = find_all_names(tree.names, matrix.names, "the matrix"), tree.unrooted()
     size = len(tree)
     if size < 3:
         return trivial_tree(tree.names, matrix.values[rows[0], rows[-1]])
-    require_memory(140.0 * size**2, f"refitting {size:,} taxa", "leave out --refit")
+    require_memory(140.0 * size**2, f"refitting {size:,} taxa", "leave out `refit`")
     counts, starts = tree.leaf_counts[:-1].astype(float), tree.leaf_starts[:-1]
     stops, rows = starts + tree.leaf_counts[:-1], rows[np.argsort(starts[:size])]
     # The normal equations count the pairs of leaves whose path has both of two edges.
@@ -39,8 +47,8 @@ def _non_negative_solution(normal: Floats, target: Floats) -> Floats:
     while True:
         solution = np.zeros(len(target))
         solution[is_free] = np.linalg.solve(normal[np.ix_(is_free, is_free)], target[is_free])
-        slopes = normal @ solution / normal.diagonal() - scale
-        wrong = np.flatnonzero(np.where(is_free, solution, slopes) < -1e-10 * scale.max())
+        gradients = normal @ solution / normal.diagonal() - scale
+        wrong = np.flatnonzero(np.where(is_free, solution, gradients) < -1e-10 * scale.max())
         if not len(wrong):
             return np.maximum(solution, 0)
         fewest, patience = (len(wrong), 3) if len(wrong) < fewest else (fewest, patience - 1)

@@ -1,4 +1,4 @@
-"""The Brownian search without the matrix. It measures only the distances within each piece.
+"""The Brownian search without the matrix. It measures only the distances within each subproblem.
 
 A summary is a weighted mean of all taxa beyond a cut. Here it is cut down to its heaviest few.
 """
@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.pieces import Piece
 from phylomds.steiner.summaries import sides_in_order, tip_shares
+from phylomds.tree.subproblems import Subproblem
 
-_DELEGATES = 24
+_REPRESENTATIVES = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Delegates:
+class Representatives:
     taxa: Ints
     weights: Floats
 
@@ -25,33 +25,40 @@ class SampledSummaries:
     """Like Summaries, with `among` giving the q of any few taxa."""
 
     def __init__(
-        self, among: Callable[[Ints], Floats], pieces: list[Piece], variances: Floats
+        self, among: Callable[[Ints], Floats], subproblems: list[Subproblem], variances: Floats
     ) -> None:
-        self._among, self._sides = among, dict[int, Delegates]()
-        shares = [tip_shares(piece, variances[piece.origins]) for piece in pieces]
-        for side, piece, row in sides_in_order(pieces, shares):
-            taxa, weights = [piece.taxa], [row[: len(piece.taxa)]]
-            for behind, share in zip(piece.sides.tolist(), row[len(piece.taxa) :].tolist()):
+        self._among, self._sides = among, dict[int, Representatives]()
+        shares = [
+            tip_shares(subproblem, variances[subproblem.origins]) for subproblem in subproblems
+        ]
+        for side, subproblem, row in sides_in_order(subproblems, shares):
+            taxa, weights = [subproblem.taxa], [row[: len(subproblem.taxa)]]
+            for behind, share in zip(
+                subproblem.sides.tolist(), row[len(subproblem.taxa) :].tolist()
+            ):
                 if behind != side ^ 1:
                     taxa.append(self._sides[behind].taxa)
                     weights.append(share * self._sides[behind].weights)
             all_weights = np.concatenate(weights)
-            heaviest = np.argsort(-all_weights, kind="stable")[:_DELEGATES]
+            heaviest = np.argsort(-all_weights, kind="stable")[:_REPRESENTATIVES]
             kept = all_weights[heaviest]
-            self._sides[side] = Delegates(np.concatenate(taxa)[heaviest], kept / kept.sum())
+            self._sides[side] = Representatives(np.concatenate(taxa)[heaviest], kept / kept.sum())
 
-    def taxa(self, piece: Piece) -> Ints:
-        """The piece's own taxa, then the delegates of each stub."""
-        return np.concatenate([piece.taxa, *(self._sides[s].taxa for s in piece.sides.tolist())])
+    def taxa(self, subproblem: Subproblem) -> Ints:
+        """The subproblem's own taxa, then the representatives of each pseudo-leaf."""
+        return np.concatenate(
+            [subproblem.taxa, *(self._sides[s].taxa for s in subproblem.sides.tolist())]
+        )
 
-    def q(self, piece: Piece) -> Floats:
-        q, own = self._among(self.taxa(piece)), len(piece.taxa)
+    def q(self, subproblem: Subproblem) -> Floats:
+        q, own = self._among(self.taxa(subproblem)), len(subproblem.taxa)
         start = own
-        # Each stub's row and column become the mean over its delegates, and then less the spread.
-        for stub, side in enumerate(piece.sides.tolist(), own):
+        # Each pseudo-leaf's row and column become the mean over its representatives, and then less
+        # the spread.
+        for pseudo_leaf, side in enumerate(subproblem.sides.tolist(), own):
             weights = self._sides[side].weights
             part = slice(start, start := start + len(weights))
             means = np.einsum("d,dt->t", weights, q[part])
-            q[stub] = q[:, stub] = means - (means[part] * weights).sum() / 2
-            q[stub, stub] = 0
-        return q[: piece.tip_count, : piece.tip_count].copy()
+            q[pseudo_leaf] = q[:, pseudo_leaf] = means - (means[part] * weights).sum() / 2
+            q[pseudo_leaf, pseudo_leaf] = 0
+        return q[: subproblem.tip_count, : subproblem.tip_count].copy()

@@ -3,48 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats
-from phylomds.data.coordinates import Coordinates, Transform
-from phylomds.data.tree import Tree
-from phylomds.errors import OptionError
+from phylomds.data.coordinates import Coordinates
+from phylomds.options.stages import Search
 from phylomds.runtime.messages import tracked
 from phylomds.steiner.balance import node_positions
 from phylomds.steiner.brownian import brownian_tree
-
-Objective = Literal["brownian", "length"]
-
-
-@dataclass(frozen=True)
-class Search:
-    """How to look for the tree.
-
-    For the length objective, `exact` is None to solve exactly only where that takes seconds, and
-    `time_limit` ends an exact search early.
-    """
-
-    objective: Objective | None = None
-    start: Tree | None = None
-    exact: bool | None = None
-    time_limit: float | None = None
-    seed: int = 1
-
-    def objective_for(self, transform: Transform) -> Objective:
-        """The objective that was asked for, or else the one that suits the geometry."""
-        if self.objective not in (None, "brownian", "length"):
-            raise OptionError(f"there is no objective {self.objective!r}")
-        objective = self.objective or ("brownian" if transform == "sqrt" else "length")
-        if objective == "brownian" and (self.exact is not None or self.time_limit):
-            raise OptionError("only the length objective has an exact search and a heuristic one")
-        if self.exact is False and self.time_limit:
-            raise OptionError("--time-limit is for an exact search")
-        return objective
+from phylomds.tree.tree import Tree
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A tree through points. For the length objective, no tree is shorter than `lower_bound`."""
+    """A tree through points. `steiner_points()` gives the positions of its inner nodes.
+
+    Attributes:
+        tree: Unrooted and binary.
+        terminals: The points that it joins.
+        lower_bound: Under the length objective, no tree is shorter.
+        positions: Of all nodes, if the search found them.
+    """
 
     tree: Tree
     terminals: Coordinates
@@ -63,7 +42,13 @@ class Network:
 
 
 def steiner_network(coordinates: Coordinates, search: Search | None = None) -> Network:
-    """The unrooted binary tree that joins the points at the least cost found, and its geometry."""
+    """The Steiner tree that joins points at the least cost found, with its geometry.
+
+    Args:
+        coordinates: The points, such as those of `classical_mds`.
+        search: The objective, and how to look for the tree.
+    """
+    require_type("coordinates", coordinates, Coordinates)
     search = search or Search()
     if search.objective_for(coordinates.transform) == "brownian":
         q = coordinates.squared_distances()
@@ -83,5 +68,14 @@ def steiner_networks(point_sets: Sequence[Coordinates], search: Search) -> list[
 
 
 def steiner_tree(coordinates: Coordinates, search: Search | None = None) -> Tree:
-    """The tree of `steiner_network`."""
+    """The unrooted binary tree that joins points at the least cost found.
+
+    Args:
+        coordinates: The points, such as those of `classical_mds`.
+        search: The objective, and how to look for the tree.
+
+    Example:
+        >>> len(steiner_tree(phylomds.classical_mds(phylomds.read_matrix("examples/mammals.phy")).co
+        ordinates)) 11
+    """
     return steiner_network(coordinates, search).tree

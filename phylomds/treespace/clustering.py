@@ -11,9 +11,9 @@ from phylomds.errors import DataError
 from phylomds.runtime.jit import allocating_kernel, popcount, signed, subroutine
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import thread_count
+from phylomds.tree.clades import clade_bits
+from phylomds.tree.splits import SplitTable
 from phylomds.treespace.assignment import COST_BITS, LANES, MOST_ROWS, assign, packed_cost
-from phylomds.treespace.clades import clade_bits
-from phylomds.treespace.splits import SplitTable
 from phylomds.treespace.vectors import Row
 
 
@@ -40,15 +40,18 @@ def _distances(
     bits: Words, sizes: Ints, terms: Floats, whole_terms: Ints, own: Ints, ids: Ints, counts: Ints
 ) -> Floats:
     """`terms[k]` is what a group of k leaves adds to an entropy."""
-    room = ids.shape[1] + LANES
+    capacity = ids.shape[1] + LANES
     distances, taxa = np.empty(len(ids)), len(terms) - 1
     seen_in, left, right = (
         np.full(len(bits), -2),
-        np.empty(room, np.int64),
-        np.empty(room, np.int64),
+        np.empty(capacity, np.int64),
+        np.empty(capacity, np.int64),
     )
-    costs, work = np.empty(room * room, np.int64), np.empty((7, room), np.int64)
-    right_bits, overlaps = np.empty((bits.shape[1], room), np.uint64), np.empty((3, room), np.int64)
+    costs, work = np.empty(capacity * capacity, np.int64), np.empty((7, capacity), np.int64)
+    right_bits, overlaps = (
+        np.empty((bits.shape[1], capacity), np.uint64),
+        np.empty((3, capacity), np.int64),
+    )
     for split in own:
         seen_in[split] = -1
     for tree in range(len(ids)):

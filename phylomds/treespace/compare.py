@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from phylomds.checks import require_type
 from phylomds.data.arrays import Floats
 from phylomds.data.names import find_names
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError, OptionError
-from phylomds.runtime.cluster import spread
+from phylomds.options.stages import SPR_BUDGET
+from phylomds.runtime.cluster import distributed_map
 from phylomds.runtime.messages import counted, log, progress
+from phylomds.tree.splits import SplitTable, on_shared_leaves, warn_left_out
+from phylomds.tree.tree import Tree
 from phylomds.treespace import vectors
-from phylomds.treespace.splits import SplitTable, on_shared_leaves, warn_left_out
 
 if TYPE_CHECKING:
     from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 
-SPR_BUDGET = 10.0
 # Fewer leaves have only one topology.
 _LEAST_SHARED = 4
 
@@ -59,10 +60,25 @@ def compare_trees(
     interior: bool = False,
     budget: float = SPR_BUDGET,
 ) -> dict[str, float]:
-    """The number of shared `taxa`, then each metric; `spr` also gives `spr_min`.
+    """Distances between two trees, read as unrooted on the leaves that both have.
 
-    Both trees are read as unrooted. `interior` leaves the leaf edges out of the geodesic.
+    Args:
+        one: A tree.
+        other: Another.
+        metrics: Any of "rf", "nrf", "wrf", "branch-score", "path", "weighted-path", "quartet",
+            "clustering", "geodesic" and "spr".
+        interior: Whether to leave the leaf edges out of the geodesic.
+        budget: The work on each "spr", in about seconds.
+
+    Returns:
+        The number of shared "taxa", and each metric; "spr" comes with "spr_min".
+
+    Example:
+        >>> compare_trees(*phylomds.parse_newick("(a,b,(c,d));(a,c,(b,d));"), "rf")
+        {'taxa': 4, 'rf': 2.0}
     """
+    require_type("one", one, Tree)
+    require_type("other", other, Tree)
     matched, left_out = on_shared_leaves([one, other])
     warn_left_out(left_out)
     table = SplitTable([tree.unrooted() for tree in matched])
@@ -89,7 +105,17 @@ def paired(first_count: int, second_count: int) -> Iterator[tuple[int, int]]:
 def compare_all(
     trees: Sequence[Tree], metric: str = "rf", *, interior: bool = False, budget: float = SPR_BUDGET
 ) -> "DistanceMatrix | PartialMatrix":
-    """The matrix of tree1, tree2 and so on, each pair on the leaves that it shares."""
+    """The distances between all trees, each pair on the leaves that it shares.
+
+    Args:
+        trees: Read as unrooted.
+        metric: As for `compare_trees`.
+        interior: Whether to leave the leaf edges out of the geodesic.
+        budget: The work on each "spr", in about seconds.
+
+    Returns:
+        A `PartialMatrix` if some pairs share under four leaves.
+    """
     from phylomds.data.matrix import DistanceMatrix, PartialMatrix, empty_square, mirror_lower
 
     square = empty_square(len(trees))
@@ -98,7 +124,7 @@ def compare_all(
         log.warning("the trees' leaves differ, so each pair is compared on those it shares")
     rows, inexact = _Rows(trees, (metric, interior, budget), len(leaf_sets) == 1), 0
     with progress("pairs", len(trees) * (len(trees) - 1) // 2) as advance:
-        for one, values in enumerate(spread(rows.before, range(1, len(trees))), 1):
+        for one, values in enumerate(distributed_map(rows.before, range(1, len(trees))), 1):
             square[one, :one] = values[:, 0]
             inexact += int((values[:, 0] > values[:, -1]).sum())
             advance(one)
@@ -109,7 +135,7 @@ def compare_all(
     names = tuple(f"tree{number + 1}" for number in range(len(trees)))
     if void := int(np.isnan(square).sum()) // 2:
         log.warning(
-            f"no distance (NA) for {counted(void, 'pair')} with under {_LEAST_SHARED} leaves in common"
+            f"no distance (NA) for {counted(void, 'pair')} sharing under {_LEAST_SHARED} leaves"
         )
     return PartialMatrix(names, square) if void else DistanceMatrix(names, square)
 

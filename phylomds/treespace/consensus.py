@@ -2,32 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
+from phylomds.checks import require_choice, require_type
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.names import find_all_names
-from phylomds.data.tree import Tree, trivial_tree
-from phylomds.options.checks import require_choice
+from phylomds.options.stages import ConsensusMethod
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import log, progress
 from phylomds.runtime.threads import parallel_map
-from phylomds.treespace.assembly import greedy_tree
-from phylomds.treespace.rooting import with_root_leaf, without_root_leaf
-from phylomds.treespace.splits import SplitTable, on_common_leaves, shares, split_keys
-
-Method = Literal["majority", "strict", "greedy"]
+from phylomds.tree.assembly import greedy_tree
+from phylomds.tree.rooting import with_root_leaf, without_root_leaf
+from phylomds.tree.splits import SplitTable, on_common_leaves, shares, split_keys
+from phylomds.tree.tree import Tree, trivial_tree
 
 # Shares that differ by less are equal, whatever the order in which weights were added.
 _DECIMALS = 10
 
 
 def consensus(
-    trees: Sequence[Tree], method: Method = "majority", *, rooted: bool | None = None
+    trees: Sequence[Tree], method: ConsensusMethod = "majority", *, rooted: bool | None = None
 ) -> Tree:
-    """A split has its share of the trees, and its mean length in them."""
-    require_choice("method", method, Method)
+    """The tree of the splits that trees share, with their supports and mean lengths.
+
+    Args:
+        trees: Their weights are honoured, and leaves that some lack are left out.
+        method: "majority", "strict", or "greedy" for as many splits as fit.
+        rooted: Whether to count clades and not splits. By default, if all trees are rooted.
+
+    Example:
+        >>> len(consensus(phylomds.read_trees("examples/genes.nwk")))
+        11
+    """
+    require_choice("method", method, ConsensusMethod)
     trees = [tree for tree, weight in zip(trees, shares(trees)) if weight]
     weights, matched = shares(trees), on_common_leaves(trees, keep_roots=True)
     if rooted is None and (rooted := all(tree.is_rooted for tree in matched)):
@@ -53,7 +61,14 @@ def _labels(supports: Floats) -> list[str]:
 
 
 def with_supports(tree: Tree, trees: Sequence[Tree], *, transfer: bool = False) -> Tree:
-    """The tree with each inner edge labelled by its share of `trees`, or its transfer support."""
+    """A tree with each inner edge labelled by its support among other trees.
+
+    Args:
+        tree: The one to label.
+        trees: Such as bootstrap replicates.
+        transfer: Whether to give transfer supports, not the share of the trees with the split.
+    """
+    require_type("tree", tree, Tree)
     keys, size = split_keys(tree)[len(tree) :], len(tree)
     smaller = np.minimum(tree.leaf_counts, size - tree.leaf_counts)[size:-1]
     starts, counts = tree.leaf_starts, tree.leaf_counts

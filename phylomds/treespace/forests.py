@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylomds.data.arrays import Floats, Ints
-from phylomds.data.surgery import fill_preorder, is_leaf, regraft, third
+from phylomds.data.arrays import Ints
 from phylomds.runtime.jit import copy_cells, inlined, kernel, subroutine
+from phylomds.tree.binary import BinaryTree, fill_preorder, is_leaf, regraft, third
 
 NO, YES, OUT_OF_STEPS = 0, 1, -1
 _LOGGED, _STEPS_LEFT = 0, 1
@@ -22,7 +22,7 @@ _LOGGED, _STEPS_LEFT = 0, 1
 
 class Forest(NamedTuple):
     guide: Ints  # (inner nodes, 2) children
-    stand_ins: Ints  # for each node of the guide, its leaf or -1
+    representatives: Ints  # for each node of the guide, its leaf or -1
     parents: Ints
     siblings: Ints
     between: Ints  # the branches between two leaves, the one toward the root last
@@ -57,25 +57,25 @@ def steps_left(forest: Forest) -> int:
 
 
 @kernel
-def plant(forest: Forest, links: Ints, root_leaf: int) -> None:
+def plant(forest: Forest, adjacency: Ints, root_leaf: int) -> None:
     """Make the forest one whole tree. walk[3] gets each node's number in it."""
     order, above, numbers = forest.walk[0], forest.walk[1], forest.walk[3]
-    fill_preorder(links, root_leaf, order, above, forest.walk[2])
-    top = number = len(links)
-    for node in order[: len(links)]:
-        number -= not is_leaf(links, node)
-        numbers[node] = node if is_leaf(links, node) else number
-    for node in range(len(links)):
+    fill_preorder(adjacency, root_leaf, order, above, forest.walk[2])
+    top = number = len(adjacency)
+    for node in order[: len(adjacency)]:
+        number -= not is_leaf(adjacency, node)
+        numbers[node] = node if is_leaf(adjacency, node) else number
+    for node in range(len(adjacency)):
         if node == root_leaf or above[node] == root_leaf:
-            parent, sibling = top, links[root_leaf, 0] + root_leaf - node
+            parent, sibling = top, adjacency[root_leaf, 0] + root_leaf - node
         else:
             parent, sibling = (
                 numbers[above[node]],
-                third(links, above[node], above[above[node]], node),
+                third(adjacency, above[node], above[above[node]], node),
             )
         forest.parents[numbers[node]], forest.siblings[numbers[node]] = parent, numbers[sibling]
     forest.parents[top], forest.counters[_LOGGED] = -1, 0
-    forest.counters[_STEPS_LEFT] -= len(links)
+    forest.counters[_STEPS_LEFT] -= len(adjacency)
 
 
 @inlined
@@ -110,9 +110,9 @@ def _next_conflict(forest: Forest, place: int, rooted: bool) -> tuple[int, int, 
     Returns the place of a conflict (past the end if none), its two leaves, and the number of
     branches between them: -1 if they are in different trees.
     """
-    parents, stand_ins, taxa = forest.parents, forest.stand_ins, len(forest.guide) + 1
+    parents, representatives, taxa = forest.parents, forest.representatives, len(forest.guide) + 1
     while place < len(forest.guide):
-        a, c = stand_ins[forest.guide[place, 0]], stand_ins[forest.guide[place, 1]]
+        a, c = representatives[forest.guide[place, 0]], representatives[forest.guide[place, 1]]
         forest.counters[_STEPS_LEFT] -= 1
         if a < 0 or parents[a] < 0:
             a = c
@@ -121,7 +121,7 @@ def _next_conflict(forest: Forest, place: int, rooted: bool) -> tuple[int, int, 
             if count < 0 or count > (0 if rooted else 1):
                 return place, a, c, count
             _cut(forest, c)
-        stand_ins[taxa + place], place = a, place + 1
+        representatives[taxa + place], place = a, place + 1
     return place, -1, -1, 0
 
 
@@ -237,38 +237,37 @@ def rooted_moves(forest: Forest) -> int:
 @kernel
 def hopeful_moves(
     forest: Forest,
-    links: Ints,
-    joint: int,
+    adjacency: Ints,
+    attachment: int,
     subtree: int,
     cuts: int,
-    moved: Ints,
-    unused: Floats,
+    moved: BinaryTree,
     found: Ints,
 ) -> int:
     """List the edges onto which a subtree can move to be within so many cuts of the guide.
 
     Returns how many there are. The move can only help if cutting the subtree off does.
     """
-    plant(forest, links, 0)
+    plant(forest, adjacency, 0)
     order, above, numbers = forest.walk[0], forest.walk[1], forest.walk[3]
-    _cut(forest, numbers[subtree if above[subtree] == joint else joint])
+    _cut(forest, numbers[subtree if above[subtree] == attachment else attachment])
     if agrees_within(forest, cuts) != YES:
         return 0
-    # In a walk from the subtree, the edges that it could move to are those past the joint.
-    fill_preorder(links, subtree, order, above, forest.walk[2])
+    # In a walk from the subtree, the edges that it could move to are those past the attachment.
+    fill_preorder(adjacency, subtree, order, above, forest.walk[2])
     candidates, count = 0, 0
-    for node in order[: len(links)]:
-        numbers[node] = node == joint or (node != subtree and numbers[above[node]])
-        if numbers[node] and node != joint and above[node] != joint:
+    for node in order[: len(adjacency)]:
+        numbers[node] = node == attachment or (node != subtree and numbers[above[node]])
+        if numbers[node] and node != attachment and above[node] != attachment:
             found[candidates, 0], found[candidates, 1], candidates = (
                 above[node],
                 node,
                 candidates + 1,
             )
     for index in range(candidates):
-        copy_cells(links, moved)
-        regraft(moved, unused, joint, subtree, found[index, 0], found[index, 1])
-        plant(forest, moved, 0)
+        copy_cells(adjacency, moved.adjacency)
+        regraft(moved, attachment, subtree, found[index, 0], found[index, 1])
+        plant(forest, moved.adjacency, 0)
         if agrees_within(forest, cuts) == YES:
             found[count, 0], found[count, 1], count = found[index, 0], found[index, 1], count + 1
     return count

@@ -14,13 +14,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints, Words
-from phylomds.data.flow import UNREACHED, saturate
+from phylomds.graphs.flow import UNREACHED, saturate
 from phylomds.runtime.jit import allocating_kernel, allocating_subroutine, subroutine
 from phylomds.runtime.messages import log
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_each
-from phylomds.treespace.clades import clade_bits, conflict, first_member, holds, nesting
-from phylomds.treespace.splits import SplitTable
+from phylomds.tree.clades import clade_bits, conflict, first_member, holds, nesting
+from phylomds.tree.splits import SplitTable
 from phylomds.treespace.vectors import Row
 
 
@@ -176,7 +176,7 @@ def _ratios(clash: Flags, squares: Floats) -> Floats:
     Returns for each node the norm of its group's other side over that of its own.
     """
     rows, count = len(clash), len(squares)
-    ratios, room, flow = np.zeros(count), np.empty(count), np.empty(clash.shape)
+    ratios, capacity, flow = np.zeros(count), np.empty(count), np.empty(clash.shape)
     work = np.empty((5, count + 1), np.int64)
     nodes, came_from, queue, starts, stops = work[0], work[1], work[2], work[3], work[4]
     for node in range(count):
@@ -193,8 +193,8 @@ def _ratios(clash: Flags, squares: Floats) -> Floats:
         if square_a == 0 or square_b == 0:
             continue
         for node in group:
-            room[node] = squares[node] / (square_a if node < rows else square_b)
-        saturate(clash, group[:in_a], group[in_a:], room, flow, came_from, queue)
+            capacity[node] = squares[node] / (square_a if node < rows else square_b)
+        saturate(clash, group[:in_a], group[in_a:], capacity, flow, came_from, queue)
         # The cover is the rows that the last search missed and the columns that it reached. Those
         # rows can turn early with the other columns.
         early = 0

@@ -7,16 +7,17 @@ alternate, with ever smaller steps, in case a short edge was missed.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
-from phylomds.data.tree import Tree
 from phylomds.runtime.jit import allocating_kernel
 from phylomds.runtime.messages import progress
-from phylomds.treespace.clades import tree_from_clades
+from phylomds.tree.clades import tree_from_clades
+from phylomds.tree.splits import SplitTable, shares
+from phylomds.tree.tree import Tree
 from phylomds.treespace.geodesic import Sample, solve
-from phylomds.treespace.splits import SplitTable, shares
 
 _ROUNDS = 4
 _LEAST_SWEEPS = 10
@@ -28,14 +29,30 @@ _NOTHING = 1e-10
 
 @dataclass(frozen=True)
 class FrechetMean:
-    """`variance` is the weighted mean of the squared geodesic distances from `tree`."""
+    """The result of `frechet_mean`.
+
+    Attributes:
+        tree: The mean.
+        variance: The mean squared geodesic distance of the trees from it.
+    """
 
     tree: Tree
     variance: float
 
 
+class _Point(NamedTuple):
+    ids: Ints
+    lengths: Floats
+    variance: float
+
+
 def frechet_mean(trees: Sequence[Tree], *, seed: int = 1) -> FrechetMean:
-    """The mean of unrooted trees, leaf edges included."""
+    """The mean of trees under the geodesic distance, leaf edges included.
+
+    Args:
+        trees: With lengths; read as unrooted.
+        seed: For the random choices.
+    """
     table, weights = SplitTable.of(trees), shares(trees)
     table.require_lengths("the mean")
     sample = Sample.of(table)
@@ -46,28 +63,34 @@ def frechet_mean(trees: Sequence[Tree], *, seed: int = 1) -> FrechetMean:
     return FrechetMean(tree, float(variance))
 
 
-def inner_mean(sample: Sample, weights: Floats, seed: int) -> tuple[Ints, Floats, float]:
+def inner_mean(sample: Sample, weights: Floats, seed: int) -> _Point:
     """The splits and lengths of the mean of the inner edges, and its variance."""
     rng, count = np.random.default_rng(seed), len(weights)
     sweeps = max(_LEAST_SWEEPS, _LEAST_STEPS // count)
-    best = np.empty(0, dtype=np.int64), np.empty(0), np.inf
+    best = _Point(np.empty(0, dtype=np.int64), np.empty(0), np.inf)
     with progress("mean", _ROUNDS) as advance:
         for round_ in range(_ROUNDS):
             order = rng.permuted(np.tile(np.arange(count), (sweeps, 1)), axis=1).ravel()
             # Later rounds start as if the mean so far stood for many sweeps.
             inertia = 1e-12 + sweeps * (10**round_ - 1)
             steps = weights[order] / (inertia + weights[order].cumsum())
-            trees = sample.ids, sample.lengths, sample.around
-            start = _sweep(sample.bits, *trees, order, steps, *best[:2])
+            start = _sweep(
+                sample.bits,
+                sample.ids,
+                sample.lengths,
+                sample.around,
+                order,
+                steps,
+                best.ids,
+                best.lengths,
+            )
             found = _descend(sample, weights, *start)
-            best = found if found[2] < best[2] * (1 - 1e-14) else best
+            best = found if found.variance < best.variance * (1 - 1e-14) else best
             advance(1)
     return best
 
 
-def _descend(
-    sample: Sample, weights: Floats, ids: Ints, lengths: Floats
-) -> tuple[Ints, Floats, float]:
+def _descend(sample: Sample, weights: Floats, ids: Ints, lengths: Floats) -> _Point:
     """Minimise over the lengths of some splits. A split that reaches 0 is gone."""
     nothing = _NOTHING * sample.lengths.max(initial=0)
     squares, images = sample.seen_from(ids, lengths)
@@ -86,7 +109,7 @@ def _descend(
         lengths, squares, images = trial, new_squares, new_images
         if change <= nothing / 100:
             break
-    return ids[lengths > 0], lengths[lengths > 0], float(weights @ squares)
+    return _Point(ids[lengths > 0], lengths[lengths > 0], float(weights @ squares))
 
 
 @allocating_kernel
@@ -105,8 +128,8 @@ def _sweep(
     for index, tree in enumerate(order):
         step, to_ids, b = steps[index], all_ids[tree], all_lengths[tree]
         partners, left, right = solve(bits, slots, ids, lengths, to_ids, b, around[tree])
-        room, count = len(ids) + len(b), 0
-        new_ids, new_lengths = np.empty(room, np.int64), np.empty(room)
+        capacity, count = len(ids) + len(b), 0
+        new_ids, new_lengths = np.empty(capacity, np.int64), np.empty(capacity)
         for split in range(len(ids)):
             image = b[partners[split]] if partners[split] >= 0 else -lengths[split] * left[split]
             new_ids[count] = ids[split]

@@ -15,18 +15,18 @@ import numpy as np
 from phylomds.data.arrays import Floats, Ints, Words
 from phylomds.data.names import Names
 from phylomds.data.packed_rows import pack_bits
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.runtime.messages import progress
-from phylomds.treespace.clades import (
+from phylomds.tree.clades import (
     first_rival,
     greedily_compatible,
     members,
     tree_from_clades,
 )
+from phylomds.tree.splits import SplitTable, shares
+from phylomds.tree.tree import Tree
 from phylomds.treespace.geodesic import Sample
 from phylomds.treespace.mean import inner_mean
-from phylomds.treespace.splits import SplitTable, shares
 
 _RESOLUTIONS = 4
 _DIRECTIONS = 2
@@ -64,10 +64,12 @@ class _Line:
 
 @dataclass(frozen=True)
 class PrincipalGeodesic:
-    """`scores` are the signed distances of the trees' projections from the mean.
+    """The result of `principal_geodesic`. Its `tree_at(score)` gives a tree on the line.
 
-    `residuals` are the trees' distances from the line, and `explained` is the scores' mean square
-    over the variance.
+    Attributes:
+        scores: The signed distances of the trees' projections from the mean.
+        residuals: The trees' distances from the line.
+        explained: The scores' mean square over the variance.
     """
 
     scores: Floats
@@ -89,7 +91,13 @@ class PrincipalGeodesic:
 def principal_geodesic(
     trees: Sequence[Tree], *, interior: bool = False, seed: int = 1
 ) -> PrincipalGeodesic:
-    """The best line found. With `interior`, leaf edges do not count."""
+    """The geodesic through the trees' mean along which they vary most.
+
+    Args:
+        trees: With lengths; read as unrooted.
+        interior: Whether to leave the leaf edges out.
+        seed: For the random choices.
+    """
     table, weights = SplitTable.of(trees), shares(trees)
     table.require_lengths("the principal geodesic", leaves=not interior)
     sample, leaves = Sample.of(table), table.leaf_lengths[:, : 0 if interior else None].copy()

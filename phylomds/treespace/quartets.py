@@ -10,12 +10,12 @@ import math
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.tree import Tree
 from phylomds.errors import DataError
 from phylomds.runtime.jit import allocating_kernel, inlined, subroutine
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_map
-from phylomds.treespace.splits import SplitTable
+from phylomds.tree.splits import SplitTable
+from phylomds.tree.tree import Tree
 from phylomds.treespace.vectors import Row
 
 MOST_LEAVES = 50_000

@@ -3,7 +3,7 @@
 A graph maps each node to its neighbours. Leaves keep their numbers, which are below all others.
 """
 
-from phylomds.data.tree import Tree
+from phylomds.tree.tree import Tree
 
 Graph = dict[int, tuple[int, ...]]
 

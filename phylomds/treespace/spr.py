@@ -12,11 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.tree import Tree
+from phylomds.tree.binary import BinaryTree
+from phylomds.tree.clades import clade_bits, greedily_compatible, tree_from_clades
+from phylomds.tree.splits import SplitTable, on_shared_leaves
+from phylomds.tree.tree import Tree
 from phylomds.treespace import forests
-from phylomds.treespace.clades import clade_bits, greedily_compatible, tree_from_clades
 from phylomds.treespace.reduction import Graph, clades_of, graph_of, moved, reduced
-from phylomds.treespace.splits import SplitTable, on_shared_leaves
 from phylomds.treespace.vectors import Row
 
 #: The steps in a unit of budget: about a second's worth.
@@ -67,11 +68,11 @@ def _resolved_toward(tree: Tree, guide: Tree) -> Tree:
 
 def _without_polytomies(tree: Tree) -> Tree:
     """Keep the two largest children of each node, and three of the root."""
-    room, is_kept = [2] * tree.root + [3], np.ones(len(tree.parents), dtype=bool)
+    capacity, is_kept = [2] * tree.root + [3], np.ones(len(tree.parents), dtype=bool)
     for node in np.argsort(-tree.leaf_counts, kind="stable")[1:].tolist():
         parent = tree.parents[node]
-        room[parent] -= 1
-        is_kept[node] = is_kept[parent] and room[parent] >= 0
+        capacity[parent] -= 1
+        is_kept[node] = is_kept[parent] and capacity[parent] >= 0
     return tree.pruned(np.flatnonzero(is_kept[: len(tree)]))
 
 
@@ -79,8 +80,8 @@ class _OutOfSteps(Exception):
     pass
 
 
-def _links(graph: Graph) -> tuple[Ints, list[int]]:
-    """A graph as links, with the graph's name for each of their nodes. Leaves stay in order."""
+def _adjacency(graph: Graph) -> tuple[Ints, list[int]]:
+    """A graph as adjacency, with the graph's name for each of their nodes. Leaves stay in order."""
     nodes = sorted(graph)
     numbers = {node: number for number, node in enumerate(nodes)}
     rows = [[numbers[each] for each in graph[node]] for node in nodes]
@@ -117,12 +118,12 @@ class _Search:
 
     def _quick_bounds(self, tree: Graph, target: Graph) -> Bounds:
         """From greedy forests, with several leaves as the root and either tree as the guide."""
-        both, taxa = (_links(tree)[0], _links(target)[0]), len(tree) // 2 + 1
+        both, taxa = (_adjacency(tree)[0], _adjacency(target)[0]), len(tree) // 2 + 1
         found, least, allowance = taxa - 3, 1, self._steps // 4
         for leaf in range(0, taxa, -(-taxa // _ROOTS_TRIED)):
-            for links, guide in (both, both[::-1]):
+            for adjacency, guide in (both, both[::-1]):
                 forest = forests.new_forest(guide, leaf, allowance)
-                forests.plant(forest, links, leaf)
+                forests.plant(forest, adjacency, leaf)
                 least = max(least, forests.least_cuts(forest, 0, False, taxa))
                 found = min(found, forests.rooted_moves(forest))
                 self._steps -= allowance - max(0, forests.steps_left(forest))
@@ -137,8 +138,8 @@ class _Search:
             raise _OutOfSteps
 
     def within(self, tree: Graph, target: Graph, cuts: int) -> bool:
-        forest = forests.new_forest(_links(target)[0], 0, self._steps)
-        forests.plant(forest, _links(tree)[0], 0)
+        forest = forests.new_forest(_adjacency(target)[0], 0, self._steps)
+        forests.plant(forest, _adjacency(tree)[0], 0)
         answer = forests.agrees_within(forest, cuts)
         self._spend(forest)
         return answer == forests.YES
@@ -160,15 +161,18 @@ class _Search:
         return None
 
     def _neighbours(self, tree: Graph, target: Graph, cuts: int) -> Iterator[Graph]:
-        (links, nodes), forest = _links(tree), forests.new_forest(_links(target)[0], 0, 0)
-        scratch = np.empty_like(links), np.zeros(links.shape)
-        found = np.empty((len(links), 2), dtype=np.int64)
-        for joint in range(len(links) // 2 + 1, len(links)):
-            for subtree in links[joint].tolist():
+        (adjacency, nodes), forest = (
+            _adjacency(tree),
+            forests.new_forest(_adjacency(target)[0], 0, 0),
+        )
+        scratch = BinaryTree(np.empty_like(adjacency), np.zeros(adjacency.shape))
+        found = np.empty((len(adjacency), 2), dtype=np.int64)
+        for attachment in range(len(adjacency) // 2 + 1, len(adjacency)):
+            for subtree in adjacency[attachment].tolist():
                 forests.allow(forest, self._steps)
                 hopeful = forests.hopeful_moves(
-                    forest, links, joint, subtree, cuts, *scratch, found
+                    forest, adjacency, attachment, subtree, cuts, scratch, found
                 )
                 self._spend(forest)
                 for one, other in found[:hopeful].tolist():
-                    yield moved(tree, nodes[joint], nodes[subtree], nodes[one], nodes[other])
+                    yield moved(tree, nodes[attachment], nodes[subtree], nodes[one], nodes[other])

@@ -9,7 +9,7 @@ import numpy as np
 
 from phylomds.data.arrays import Floats
 from phylomds.runtime.resources import require_memory
-from phylomds.treespace.splits import SplitTable
+from phylomds.tree.splits import SplitTable
 
 Row = Callable[[int, slice], Floats]
 

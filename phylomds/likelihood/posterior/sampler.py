@@ -2,25 +2,29 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.likelihood.engine import Engine, adopt, log_likelihood, vector_size
+from phylomds.likelihood.engine import Engine, adopt, log_likelihood, set_tree, with_tables
+from phylomds.likelihood.fitted import FittedTree
+from phylomds.likelihood.moves import Climb
 from phylomds.likelihood.posterior.dynamics import Target, trajectory
-from phylomds.likelihood.posterior.jumps import jump
-from phylomds.likelihood.posterior.peaks import clades_of, find_peaks, leaps_between, with_clades
-from phylomds.likelihood.tree import FittedTree
+from phylomds.likelihood.posterior.model_moves import ModelMoves
+from phylomds.likelihood.posterior.modes import clades_of, find_optima, jumps_between, with_clades
+from phylomds.likelihood.posterior.spr import propose_spr
+from phylomds.mcmc.chains import Arrays, Block
+from phylomds.mcmc.diagnostics import Diagnosis, diagnose, effective_size
+from phylomds.mcmc.tuning import acceptance, gain
 from phylomds.runtime.jit import allocating_kernel, copy_cells, subroutine
-from phylomds.sampling.chains import Arrays, Block
-from phylomds.sampling.diagnostics import Diagnosis, diagnose, effective_size
-from phylomds.sampling.tuning import acceptance, gain
-from phylomds.treespace.splits import split_keys
+from phylomds.tree.binary import BinaryTree
+from phylomds.tree.splits import split_keys
 
 _TARGET_ACCEPTANCE = 0.65
 _DURATION = 1.0
 _MOST_STEPS = 30
-_JUMPS = 8
+_SPR_TRIES = 8
 # Neighbouring powers differ by this over the root of the edges, so that about 1 swap in 3 succeeds.
 _SPACING = 2.0
 # Splits that are rarer than this, or as rarely absent, say little about convergence.
@@ -32,7 +36,7 @@ _MOST_SPLITS = 2000
 
 @dataclass(frozen=True)
 class TreeDiagnosis(Diagnosis):
-    """Of the log-likelihood and the tree's length; and of the splits that are in doubt.
+    """Of the log-likelihood, the tree's length and the parameters; and of the splits in doubt.
 
     `split_spread` is the mean standard deviation of their frequencies between chains.
     """
@@ -49,128 +53,179 @@ class TreeDiagnosis(Diagnosis):
         return f"{super().__str__()}; split frequencies: spread {self.split_spread:.4f}{size}"
 
 
-class TreeSampler:
-    """Its draws are "parents" and "lengths" as in a Tree, "splits" and "log_likelihood"."""
+class _Ladder(NamedTuple):
+    """Each level's tree and tuning, the coldest first. Checkpoints store them by these names."""
 
-    def __init__(self, best: FittedTree, prior_mean: float, temperatures: int, seed: int) -> None:
-        self._best, self._prior_mean = replace(best, spare_rooms=[]), float(prior_mean)
-        patterns, nodes = best.patterns, len(best.links)
+    links: Ints
+    lengths: Floats
+    steps: Floats
+    masses: Floats
+
+
+class _Design(NamedTuple):
+    powers: Floats
+    prior_mean: float
+    unit: float
+    spr_tries: int
+
+
+class TreeSampler:
+    """Its draws are "parents" and "lengths" as in a Tree, "splits" and "log_likelihood".
+
+    With `model_moves` they have "parameters" too. Only the cold tree's model moves: the tempered
+    ones keep the estimates, and a swap scores both trees under both models.
+    """
+
+    def __init__(
+        self,
+        best: FittedTree,
+        model_moves: ModelMoves | None,
+        prior_mean: float,
+        temperatures: int,
+        seed: int,
+    ) -> None:
+        self._best, self._model_moves = best, model_moves
+        patterns, nodes = best.patterns, len(best.tree.adjacency)
         informative = float(patterns.weights[patterns.known_counts() > 1].sum())
-        self._unit = 1 / (informative + 1 / prior_mean)
-        self._powers = np.exp(-_SPACING * np.arange(temperatures) / math.sqrt(nodes))
-        self._peaks = find_peaks(self._best, seed)
-        self._leaps = leaps_between(self._peaks, self._unit)
-        work = nodes * vector_size(best.model, len(patterns.weights)) * len(best.model.spectrum[2])
+        powers = np.exp(-_SPACING * np.arange(temperatures) / math.sqrt(nodes))
+        self._design = _Design(
+            powers, float(prior_mean), 1 / (informative + 1 / prior_mean), _SPR_TRIES
+        )
+        self._optima = find_optima(best, seed)
+        self._jumps = jumps_between(self._optima, self._design.unit)
+        work = nodes * best.tables.cells * best.tables.basis.shape[1]
         self.block_size = min(250, 1 + 1_000_000_000 // work)
 
     def start(self, chain: int, rng: np.random.Generator) -> Arrays:
-        """Chains start on different peaks, so that they disagree unless they mix."""
-        peak, levels = self._peaks[chain % len(self._peaks)], len(self._powers)
-        return {
-            "links": np.array([peak.links] * levels),
-            "lengths": np.clip([peak.lengths] * levels, self._unit / 2, 20 * self._prior_mean),
-            "steps": np.full(levels, 0.3),
-            "masses": np.ones((levels, len(peak.links) - 1)),
-        }
+        """Chains start on different local optima, so that they disagree unless they mix."""
+        tree, (powers, prior_mean, unit, _) = (
+            self._optima[chain % len(self._optima)].tree,
+            self._design,
+        )
+        ladder = _Ladder(
+            np.array([tree.adjacency] * len(powers)),
+            np.clip([tree.lengths] * len(powers), unit / 2, 20 * prior_mean),
+            np.full(len(powers), 0.3),
+            np.ones((len(powers), len(tree.adjacency) - 1)),
+        )
+        cold = tree.with_lengths(ladder.lengths[0])
+        return ladder._asdict() | (self._model_moves.start(cold) if self._model_moves else {})
 
     def advance(self, state: Arrays, block: Block, rng: np.random.Generator) -> Arrays:
-        engine, drawn = self._best.engine(), []
-        cold = replace(self._best, links=state["links"][0], lengths=state["lengths"][0])
-        arrays = state["links"], state["lengths"], state["steps"], state["masses"]
+        ladder, moves = _Ladder(*(state[name] for name in _Ladder._fields)), self._model_moves
+        hot = engine = self._best.engine()
+        cold = replace(self._best, tree=BinaryTree(ladder.links[0], ladder.lengths[0]))
+        limits, drawn = Climb.of(cold.tree, 0.0, cold.constraint), []
+        engine = with_tables(hot, moves.tables(state)) if moves else hot
         for iteration in range(block.count * block.thin):
             tuned = block.tuned + iteration if block.tuned >= 0 else -1
-            value = _iterate(
-                engine, self._powers, self._prior_mean, self._unit, *arrays, _JUMPS, tuned, rng
-            )
-            if self._leaps:
-                value = self._leap(engine, cold, value, rng)
+            if moves:
+                tuning = (tuned + 2.0) ** -0.8 if tuned >= 0 else 0.0
+                engine = moves.advance(engine, cold.tree, state, tuning, rng)
+            value = _iterate((engine, hot), limits, self._design, ladder, tuned, rng)
+            if self._jumps:
+                value = self._jump(engine, cold, value, rng)
             if (iteration + 1) % block.thin == 0:
-                tree = cold.tree()
-                drawn.append((tree.parents, tree.lengths, split_keys(tree)[len(tree) :], value))
-        names = "parents", "lengths", "splits", "log_likelihood"
+                tree, own = cold.to_tree(), [state["parameters"].copy()] if moves else []
+                drawn.append(
+                    (tree.parents, tree.lengths, split_keys(tree)[len(tree) :], value, *own)
+                )
+        names = "parents", "lengths", "splits", "log_likelihood", "parameters"
         return dict(zip(names, map(np.array, zip(*drawn))))
 
-    def _leap(
+    def _jump(
         self, engine: Engine, cold: FittedTree, value: float, rng: np.random.Generator
     ) -> float:
-        """Try some leaps on the cold tree, in place. Returns its log-likelihood."""
+        """Try some mode jumps on the cold tree, in place. Returns its log-likelihood."""
         clades = clades_of(cold)
-        for choice in rng.integers(len(self._leaps), size=2 * len(self._peaks)).tolist():
-            if self._leaps[choice].needed <= clades.keys():
-                proposed, ratio = self._leaps[choice].apply(clades)
-                if tree := with_clades(cold, proposed, rng):
-                    new_value = adopt(engine, tree.links, tree.lengths)
-                    ratio -= (sum(proposed.values()) - sum(clades.values())) / self._prior_mean
+        for choice in rng.integers(len(self._jumps), size=2 * len(self._optima)).tolist():
+            if self._jumps[choice].needed <= clades.keys():
+                proposed, ratio = self._jumps[choice].apply(clades)
+                tree = with_clades(len(cold.patterns), proposed, rng)
+                if tree and cold.constraint.is_met_by(tree):
+                    new_value = adopt(engine, tree)
+                    ratio -= (
+                        sum(proposed.values()) - sum(clades.values())
+                    ) / self._design.prior_mean
                     if new_value - value + ratio > -rng.standard_exponential():
-                        cold.links[:], cold.lengths[:] = tree.links, tree.lengths
+                        cold.tree.adjacency[:], cold.tree.lengths[:] = tree
                         clades, value = proposed, new_value
         return value
 
-    def judge(self, draws: Arrays) -> TreeDiagnosis:
-        found = diagnose(np.array([draws["log_likelihood"], np.nansum(draws["lengths"], axis=2)]))
+    def diagnose_chains(self, draws: Arrays) -> TreeDiagnosis:
+        watched = [draws["log_likelihood"], np.nansum(draws["lengths"], axis=2)]
+        if "parameters" in draws:
+            watched += [*np.moveaxis(draws["parameters"].reshape(*watched[0].shape, -1), 2, 0)]
+        found = diagnose(np.array([each for each in watched if np.ptp(each)]))
         plain = TreeDiagnosis(found.r_hat, found.bulk_size, found.tail_size)
         splits = draws["splits"]
         keys, counts = np.unique(splits, return_counts=True)
         doubt = 0.5 - abs(counts / math.prod(splits.shape[:2]) - 0.5)
-        watched = keys[
-            np.argsort(-doubt, kind="stable")[: min(_MOST_SPLITS, (doubt > _RARE).sum())]
-        ]
-        if not len(watched):
+        keys = keys[np.argsort(-doubt, kind="stable")[: min(_MOST_SPLITS, (doubt > _RARE).sum())]]
+        if not len(keys):
             return plain
-        present = np.array([(splits == key).any(axis=2) for key in watched], dtype=np.float64)
+        present = np.array([(splits == key).any(axis=2) for key in keys], dtype=np.float64)
         spread = present.mean(axis=2).std(axis=1, ddof=1).mean()
         size = effective_size(present).min()
         return replace(plain, split_spread=float(spread), split_size=float(size))
 
 
 @subroutine
-def _copy_tree(links: Ints, lengths: Floats, to_links: Ints, to_lengths: Floats) -> None:
-    copy_cells(links, to_links)
-    copy_cells(lengths, to_lengths)
+def _copy_tree(source: BinaryTree, target: BinaryTree) -> None:
+    copy_cells(source.adjacency, target.adjacency)
+    copy_cells(source.lengths, target.lengths)
 
 
 @allocating_kernel
 def _iterate(
-    engine: Engine,
-    powers: Floats,
-    prior_mean: float,
-    unit: float,
-    links: Ints,
-    lengths: Floats,
-    steps: Floats,
-    masses: Floats,
-    jumps: int,
+    engines: tuple[Engine, Engine],
+    limits: Climb,
+    design: _Design,
+    ladder: _Ladder,
     tuned: int,
     rng: np.random.Generator,
 ) -> float:
-    """Advance every level's tree. Returns the log-likelihood of the coldest."""
-    nodes, values = len(engine.links), np.empty(len(powers))
-    taxa, forces = nodes // 2 + 1, np.empty(nodes - 1)
+    """Advance every level's tree, the first by the first engine. Returns its log-likelihood."""
+    powers, steps, nodes = design.powers, ladder.steps, ladder.links.shape[1]
+    values, forces = np.empty(len(powers)), np.empty(nodes - 1)
     for level in range(len(powers)):
-        target = Target(powers[level], prior_mean, unit)
-        _copy_tree(links[level], lengths[level], engine.links, engine.lengths)
+        engine, target = (
+            engines[min(level, 1)],
+            Target(powers[level], design.prior_mean, design.unit),
+        )
+        tree, masses = BinaryTree(ladder.links[level], ladder.lengths[level]), ladder.masses[level]
+        set_tree(engine, tree)
         step = steps[level] * (0.5 + rng.random())
         count = 1 + int(min(_MOST_STEPS, _DURATION / steps[level]) * (0.5 + rng.random()))
-        chance = acceptance(trajectory(engine, target, masses[level], step, count, rng, forces))
+        chance = acceptance(trajectory(engine, limits, target, masses, (step, count), rng, forces))
         if rng.random() >= chance:
-            _copy_tree(links[level], lengths[level], engine.links, engine.lengths)
-            engine.toward[:] = -1
+            set_tree(engine, tree)
         elif tuned >= 0:
-            _tune_masses(masses[level], forces, gain(tuned) / 4)
+            _tune_masses(masses, forces, gain(tuned) / 4)
         if tuned >= 0:
             change = gain(tuned) * (chance - _TARGET_ACCEPTANCE)
             steps[level] = min(1.0, steps[level] * math.exp(2 * change))
-        for joint in range(taxa, nodes):
-            jump(engine, target, joint, jumps, rng)
+        for attachment in range(nodes // 2 + 1, nodes):
+            propose_spr(engine, limits, target, attachment, design.spr_tries, rng)
         values[level] = log_likelihood(engine)
-        _copy_tree(engine.links, engine.lengths, links[level], lengths[level])
-    for hot in range(len(powers) - 1, 0, -1):
-        ratio = (powers[hot - 1] - powers[hot]) * (values[hot] - values[hot - 1])
+        _copy_tree(engine.tree, tree)
+    for level in range(len(powers) - 1, 0, -1):
+        hotter = BinaryTree(ladder.links[level], ladder.lengths[level])
+        colder = BinaryTree(ladder.links[level - 1], ladder.lengths[level - 1])
+        up, down = values[level - 1], values[level]
+        if level == 1:
+            set_tree(engines[1], colder)
+            up = log_likelihood(engines[1])
+            set_tree(engines[0], hotter)
+            down = log_likelihood(engines[0])
+        ratio = powers[level - 1] * (down - values[level - 1]) + powers[level] * (
+            up - values[level]
+        )
         if rng.random() < acceptance(ratio):
-            _copy_tree(links[hot], lengths[hot], engine.links, engine.lengths)
-            _copy_tree(links[hot - 1], lengths[hot - 1], links[hot], lengths[hot])
-            _copy_tree(engine.links, engine.lengths, links[hot - 1], lengths[hot - 1])
-            values[hot], values[hot - 1] = values[hot - 1], values[hot]
+            set_tree(engines[0], hotter)
+            _copy_tree(colder, hotter)
+            _copy_tree(engines[0].tree, colder)
+            values[level], values[level - 1] = up, down
     return values[0]
 
 

@@ -14,8 +14,8 @@ import highspy
 import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints
-from phylomds.data.flow import UNREACHED, saturate
 from phylomds.errors import DataError
+from phylomds.graphs.flow import UNREACHED, saturate
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import progress
 from phylomds.steiner.length.budget import Budget
@@ -174,7 +174,12 @@ def _worst_with_first(has: Flags, x: Floats) -> Flags:
     """A set gains (its x) - 1 for each terminal, and pays x for each tree that it touches."""
     shared = has.sum(axis=0) > 1
     has, x = np.ascontiguousarray(has[:, shared]), x[shared]
-    room, nodes = np.concatenate([[1e3 * len(has)], has[1:] @ x - 1, x]), np.arange(sum(has.shape))
+    capacity, nodes = (
+        np.concatenate([[1e3 * len(has)], has[1:] @ x - 1, x]),
+        np.arange(sum(has.shape)),
+    )
     came_from, queue = np.empty((2, len(nodes) + 1), dtype=np.int64)
-    saturate(has, nodes[: len(has)], nodes[len(has) :], room, np.empty(has.shape), came_from, queue)
+    saturate(
+        has, nodes[: len(has)], nodes[len(has) :], capacity, np.empty(has.shape), came_from, queue
+    )
     return came_from[: len(has)] != UNREACHED

@@ -99,7 +99,7 @@ class FullTrees:
 def full_trees(points: Floats, spanning: Ints, budget: Budget) -> FullTrees | None:
     """None if the budget runs out first."""
     size = len(points)
-    require_memory(24.0 * size**2, "the exact search", "use --heuristic")
+    require_memory(24.0 * size**2, "the exact search", "use `exact=False`")
     terminals = points[:, 0] + 1j * points[:, 1]
     branches, sets = (
         np.zeros(size, dtype=_BRANCH),
@@ -121,7 +121,7 @@ def full_trees(points: Floats, spanning: Ints, budget: Budget) -> FullTrees | No
                 require_memory(
                     8.0 * count * (_BRANCH.itemsize + sets[0].nbytes),
                     "the exact search",
-                    "use --heuristic",
+                    "use `exact=False`",
                 )
                 plane = plane._replace(
                     branches=np.resize(plane.branches, 8 * count),

@@ -12,15 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.surgery import (
-    beyond,
-    depth_first,
-    edges_from_links,
-    is_leaf,
-    links_from_edges,
-    regraft,
-)
-from phylomds.data.tree import Tree
 from phylomds.runtime.jit import inlined, kernel, signed, subroutine
 from phylomds.runtime.messages import progress
 from phylomds.steiner.balance import edge_lengths, node_positions
@@ -31,6 +22,14 @@ from phylomds.steiner.length.geometry import (
     squared_distance,
 )
 from phylomds.steiner.length.spanning import nearest
+from phylomds.tree.binary import (
+    BinaryTree,
+    beyond,
+    depth_first,
+    is_leaf,
+    regraft,
+)
+from phylomds.tree.tree import Tree
 
 _NEIGHBOURS = 18
 _MOST_TRIALS = 2500  # for each terminal, in one run
@@ -48,15 +47,14 @@ _MOST_SHIFTS = 60
 
 
 class _Network(NamedTuple):
-    links: Ints
-    unused_lengths: Floats
+    tree: BinaryTree
     points: Floats
     parents: Ints  # toward any one leaf; only for finding paths
     marks: Ints  # the last counts the markings
     path: Ints
     queue: Ints
     # What a trial has overwritten:
-    saved_nodes: Ints  # (nodes, 4): a node and its links
+    saved_nodes: Ints  # (nodes, 4): a node and its adjacency
     saved_points: Floats
 
 
@@ -104,33 +102,34 @@ def settled(tree: Tree, terminals: Floats) -> Tree:
 
 
 def _network(tree: Tree, terminals: Floats) -> _Network:
-    links, lengths = links_from_edges(tree.edges(), tree.lengths[:-1])
-    room = 2 * _MOST_SHIFTS + 32
+    editable = BinaryTree.of(tree)
+    capacity = 2 * _MOST_SHIFTS + 32
     return _Network(
-        links,
-        lengths,
+        editable,
         node_positions(tree, terminals),
-        depth_first(links, 0)[1],
-        np.zeros(len(links) + 1, dtype=np.int64),
+        depth_first(editable.adjacency, 0)[1],
+        np.zeros(len(editable.adjacency) + 1, dtype=np.int64),
         np.empty(_LONGEST_CLIMB + 16, dtype=np.int64),
-        np.empty(4 * room, dtype=np.int64),
-        np.empty((room, 4), dtype=np.int64),
-        np.empty((room, terminals.shape[1])),
+        np.empty(4 * capacity, dtype=np.int64),
+        np.empty((capacity, 4), dtype=np.int64),
+        np.empty((capacity, terminals.shape[1])),
     )
 
 
 def _tree(network: _Network, like: Tree) -> Tree:
-    edges, _ = edges_from_links(network.links, network.unused_lengths)
+    edges, _ = network.tree.edges()
     lengths = np.linalg.norm(network.points[edges[:, 0]] - network.points[edges[:, 1]], axis=1)
-    return Tree.from_edges(like.names, edges, lengths, network.links[0, 0])
+    return network.tree.to_tree(like.names, lengths)
 
 
 @inlined
 def _around(network: _Network, node: int) -> float:
-    points, links = network.points, network.links
-    to_first = distance(points, node, links[node, 0])
+    points, adjacency = network.points, network.tree.adjacency
+    to_first = distance(points, node, adjacency[node, 0])
     return (
-        to_first + distance(points, node, links[node, 1]) + distance(points, node, links[node, 2])
+        to_first
+        + distance(points, node, adjacency[node, 1])
+        + distance(points, node, adjacency[node, 2])
     )
 
 
@@ -138,7 +137,11 @@ def _around(network: _Network, node: int) -> float:
 def _shift(network: _Network, node: int) -> float:
     """Move a Steiner point to the best place among its neighbours. Returns what that saves."""
     points, before = network.points, _around(network, node)
-    a, b, c = network.links[node, 0], network.links[node, 1], network.links[node, 2]
+    a, b, c = (
+        network.tree.adjacency[node, 0],
+        network.tree.adjacency[node, 1],
+        network.tree.adjacency[node, 2],
+    )
     ab, ac = squared_distance(points, a, b), squared_distance(points, a, c)
     of_a, of_b, of_c = fermat_weights(ab, ac, squared_distance(points, b, c))
     for axis in range(points.shape[1]):
@@ -152,11 +155,11 @@ def _shift(network: _Network, node: int) -> float:
 def _settle_all(network: _Network, negligible: float) -> None:
     is_restless = network.marks
     for sweep in range(200):
-        for node in range(len(network.links) // 2 + 1, len(network.links)):
+        for node in range(len(network.tree.adjacency) // 2 + 1, len(network.tree.adjacency)):
             if sweep == 0 or is_restless[node]:
                 is_restless[node] = 0
                 if _shift(network, node) > negligible:
-                    for neighbour in network.links[node]:
+                    for neighbour in network.tree.adjacency[node]:
                         is_restless[neighbour] = 1
 
 
@@ -180,18 +183,23 @@ def _anneal(
     temperature: float,
     seed: int,
 ) -> None:
-    links, state = network.links, np.uint64(seed)
+    adjacency, state = network.tree.adjacency, np.uint64(seed)
     for terminal in visits:
         for _ in range(trials):
             state = _random(state)
-            one = links[terminal, 0]
-            other = links[near[terminal, 1 + _below(state, 52, near.shape[1] - 1)], 0]
+            one = adjacency[terminal, 0]
+            other = adjacency[near[terminal, 1 + _below(state, 52, near.shape[1] - 1)], 0]
             # In many dimensions most Steiner points are next to no terminal: wander to them.
             while _below(state, 40, 4) == 0:
                 state = _random(state)
-                step = links[other, _below(state, 52, 3)]
-                one, other = other if is_leaf(links, step) else step, one
-            edges = one, links[one, _below(state, 28, 3)], other, links[other, _below(state, 16, 3)]
+                step = adjacency[other, _below(state, 52, 3)]
+                one, other = other if is_leaf(adjacency, step) else step, one
+            edges = (
+                one,
+                adjacency[one, _below(state, 28, 3)],
+                other,
+                adjacency[other, _below(state, 16, 3)],
+            )
             state = _random(state)
             allowed = -temperature * math.log((_below(state, 52, 4096) + 0.5) / 4096)
             _try_short_cut(network, edges, allowed, state)
@@ -226,13 +234,13 @@ def _find_path(network: _Network, start: int, end: int) -> int:
 
 
 @inlined
-def _corner(network: _Network, joint: int, subtree: int) -> float:
-    """What straightening would save at a joint that loses its subtree."""
-    left, right = beyond(network.links, joint, subtree)
+def _corner(network: _Network, attachment: int, subtree: int) -> float:
+    """What straightening would save at an attachment that loses its subtree."""
+    left, right = beyond(network.tree.adjacency, attachment, subtree)
     points = network.points
     return (
-        distance(points, joint, left)
-        + distance(points, joint, right)
+        distance(points, attachment, left)
+        + distance(points, attachment, right)
         - distance(points, left, right)
     )
 
@@ -241,7 +249,7 @@ def _corner(network: _Network, joint: int, subtree: int) -> float:
 def _save(network: _Network, node: int, saved: int) -> int:
     network.saved_nodes[saved, 0] = node
     for slot in range(3):
-        network.saved_nodes[saved, 1 + slot] = network.links[node, slot]
+        network.saved_nodes[saved, 1 + slot] = network.tree.adjacency[node, slot]
     for axis in range(network.points.shape[1]):
         network.saved_points[saved, axis] = network.points[node, axis]
     return saved + 1
@@ -252,7 +260,7 @@ def _restore(network: _Network, saved: int) -> None:
     for index in range(saved - 1, -1, -1):
         node = network.saved_nodes[index, 0]
         for slot in range(3):
-            network.links[node, slot] = network.saved_nodes[index, 1 + slot]
+            network.tree.adjacency[node, slot] = network.saved_nodes[index, 1 + slot]
         for axis in range(network.points.shape[1]):
             network.points[node, axis] = network.saved_points[index, axis]
 
@@ -262,7 +270,7 @@ def _try_short_cut(
     network: _Network, edges: tuple[int, int, int, int], allowed: float, state: np.uint64
 ) -> None:
     """Link two edges, if that adds at most `allowed` times the length of the edge that goes."""
-    links, points, path = network.links, network.points, network.path
+    adjacency, points, path = network.tree.adjacency, network.points, network.path
     a, b, c, d = edges
     last = 0 if a in (c, d) or b in (c, d) else _find_path(network, a, c)
     if not last:
@@ -306,27 +314,27 @@ def _try_short_cut(
 
     queue, change, saved, waiting = network.queue, 0.0, 0, 2
     queue[0], queue[1] = near, far
-    for moves, joint, subtree, one, other in (
+    for moves, attachment, subtree, one, other in (
         (moves_near, near, far, a, b),
         (moves_far, far, near, c, d),
     ):
         if moves:
-            left, right = beyond(links, joint, subtree)
-            for node in (joint, left, right, one, other):
+            left, right = beyond(adjacency, attachment, subtree)
+            for node in (attachment, left, right, one, other):
                 saved, queue[waiting], waiting = _save(network, node, saved), node, waiting + 1
-            change -= _around(network, joint) + distance(points, one, other)
-            regraft(links, network.unused_lengths, joint, subtree, one, other)
-            change += _around(network, joint) + distance(points, left, right)
-            change -= _shift(network, joint)
+            change -= _around(network, attachment) + distance(points, one, other)
+            regraft(network.tree, attachment, subtree, one, other)
+            change += _around(network, attachment) + distance(points, left, right)
+            change -= _shift(network, attachment)
     for place in range(_MOST_SHIFTS):
         if place == waiting:
             break
-        if not is_leaf(links, queue[place]):
+        if not is_leaf(adjacency, queue[place]):
             saved = _save(network, queue[place], saved)
             gain = _shift(network, queue[place])
             change -= gain
-            for neighbour in links[queue[place]]:
-                if gain > 3e-5 * dropped and not is_leaf(links, neighbour):
+            for neighbour in adjacency[queue[place]]:
+                if gain > 3e-5 * dropped and not is_leaf(adjacency, neighbour):
                     queue[waiting], waiting = neighbour, waiting + 1
     if change < (allowed - 1e-12) * dropped:
         _turn_parents(network, first, last, saved)
@@ -337,13 +345,22 @@ def _try_short_cut(
 @subroutine
 def _turn_parents(network: _Network, first: int, last: int, saved: int) -> None:
     """Mend the parents after a move. Only the nodes of the cycle and those relinked can change."""
-    links, parents, marks, path = network.links, network.parents, network.marks, network.path
+    adjacency, parents, marks, path = (
+        network.tree.adjacency,
+        network.parents,
+        network.marks,
+        network.path,
+    )
     stamp = marks[-1] = marks[-1] + 1
     for place in range(first, last + 1):
         marks[path[place]] = stamp
     for index in range(saved):
         node, old = network.saved_nodes[index, 0], network.saved_nodes[index, 1:]
-        if old[0] != links[node, 0] or old[1] != links[node, 1] or old[2] != links[node, 2]:
+        if (
+            old[0] != adjacency[node, 0]
+            or old[1] != adjacency[node, 1]
+            or old[2] != adjacency[node, 2]
+        ):
             marks[node] = stamp
     # They form one piece, whose way to the root is as it was.
     top = path[first]
@@ -353,7 +370,7 @@ def _turn_parents(network: _Network, first: int, last: int, saved: int) -> None:
     while waiting:
         waiting -= 1
         node = path[waiting]
-        for neighbour in links[node]:
+        for neighbour in adjacency[node]:
             if neighbour >= 0 and marks[neighbour] == stamp:
                 parents[neighbour], marks[neighbour] = node, 0
                 path[waiting], waiting = neighbour, waiting + 1

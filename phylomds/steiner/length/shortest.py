@@ -7,9 +7,7 @@ from numpy.typing import ArrayLike
 
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.coordinates import Coordinates
-from phylomds.data.copies import with_copies
 from phylomds.data.names import Names, find_all_names, name_order
-from phylomds.data.tree import Tree, trivial_tree
 from phylomds.errors import DataError
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import bounded_blas, use_threads
@@ -18,6 +16,8 @@ from phylomds.steiner.length.budget import TOLERANCE, Budget
 from phylomds.steiner.length.heuristic import settled, shortened
 from phylomds.steiner.length.smith import smith
 from phylomds.steiner.length.spanning import spanning_edges
+from phylomds.tree.duplicates import with_duplicates
+from phylomds.tree.tree import Tree, trivial_tree
 
 # The most points for an exact search, in the plane and beyond: by default, and at all.
 _TRIED = (200, 13)
@@ -41,7 +41,7 @@ def shortest_tree(
     centre = np.median(coordinates.points, axis=0)
     centred = coordinates.points - centre
     scale = float(np.ptp(centred, axis=0).max()) or 1.0
-    rows, stand_ins = _distinct(centred[order] / scale)
+    rows, representatives = _distinct(centred[order] / scale)
     names = tuple(coordinates.names[row] for row in order[rows].tolist())
     points = _flattened(centred[order[rows]] / scale)
     if start is not None:
@@ -58,7 +58,7 @@ def shortest_tree(
         tree, bound, was_exact = _search(points, spanning, tree, exact, seconds, seed)
         bound = max(bound, _LEAST_RATIO[points.shape[1] > 2] * spans.sum())
 
-    tree = with_copies(tree, coordinates.names, stand_ins[np.argsort(order)])
+    tree = with_duplicates(tree, coordinates.names, representatives[np.argsort(order)])
     positions = node_positions(tree, centred)
     lengths = edge_lengths(tree, positions)
     lengths[lengths < 10 * _SAME * scale] = 0
@@ -109,7 +109,7 @@ def _search(
     if exact and size > _POSSIBLE[is_spatial]:
         raise DataError(
             f"an exact search in {points.shape[1]} dimensions is limited to"
-            f" {_POSSIBLE[is_spatial]:,} points; use --heuristic"
+            f" {_POSSIBLE[is_spatial]:,} points; use `exact=False`"
         )
     if not exact and (exact is False or size > _TRIED[is_spatial]):
         return shortened(start, points, seed), 0.0, False

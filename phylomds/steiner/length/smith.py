@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.data.tree import Tree
 from phylomds.runtime.jit import kernel, subroutine
 from phylomds.runtime.messages import progress
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.balance import balance
 from phylomds.steiner.length.budget import TOLERANCE, Budget
 from phylomds.steiner.length.geometry import distance
+from phylomds.tree.tree import Tree
 
 # Tasks in a wave share one incumbent, so the result does not depend on the threads.
 _WAVE = 8

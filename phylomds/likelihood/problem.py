@@ -1,0 +1,97 @@
+"""What a likelihood is of: the patterns of a tree's leaves, and a model for each partition."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phylomds.checks import require_type
+from phylomds.data.alphabets import DNA
+from phylomds.data.names import find_all_names, find_names
+from phylomds.data.sequences import Sequences
+from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.parameter_space import for_data
+from phylomds.likelihood.patterns import Patterns
+from phylomds.likelihood.site_models import Models
+from phylomds.options.likelihood import Partition, Refinement, Sampling
+from phylomds.options.model import AUTO, Model
+from phylomds.runtime.messages import counted, log, some
+from phylomds.tree.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Each partition has its model, with any counted frequencies filled in."""
+
+    patterns: Patterns
+    partitions: tuple[Partition, ...]
+
+    @property
+    def models(self) -> Models:
+        return tuple(each.model or Model() for each in self.partitions)
+
+    def with_models(self, models: Models) -> "Problem":
+        partitions = (replace(each, model=model) for each, model in zip(self.partitions, models))
+        return replace(self, partitions=tuple(partitions))
+
+    @classmethod
+    def of(cls, alignment: Sequences, options: Refinement | Sampling) -> "Problem":
+        partitions = _whole_alignment(options, alignment.site_count())
+        sites = [each.sites for each in partitions] if options.partitions else []
+        patterns = Patterns.of(alignment, sites)
+        if options.constant_sites:
+            if alignment.alphabet is not DNA or len(partitions) > 1:
+                raise OptionError("`constant_sites` is for DNA in one partition")
+            patterns = patterns.with_constant_sites(options.constant_sites)
+        models = [each.model or options.model for each in partitions]
+        if any(conditioned := [bool(model.conditioned) for model in models]):
+            patterns = _conditioned(patterns, conditioned)
+        checked = (
+            model if model.name == AUTO else for_data(model, patterns, part)
+            for part, model in enumerate(models)
+        )
+        return cls(patterns, tuple(partitions)).with_models(tuple(checked))
+
+
+def matched(alignment: Sequences, tree: Tree) -> tuple[Sequences, Tree]:
+    """The sequences of the tree's leaves, and the tree with its leaves in order of name."""
+    require_type("alignment", alignment, Sequences)
+    require_type("tree", tree, Tree)
+    rows = find_all_names(tree.names, alignment.names, "the alignment").tolist()
+    if len(rows) < 3:
+        raise DataError("a likelihood needs at least 3 taxa")
+    names = tuple(alignment.names[row] for row in rows)
+    alignment.site_count()
+    if extra := sorted(set(alignment.names) - set(names)):
+        log.warning(f"left out, as the tree lacks them: {some(extra)}")
+        alignment = alignment.of_taxa(rows)
+    return alignment, replace(tree, names=names).with_leaf_order(find_names(sorted(names), names))
+
+
+def _whole_alignment(options: Refinement | Sampling, sites: int) -> list[Partition]:
+    """The partitions, checked; with one more for any sites that they leave out."""
+    if not (partitions := list(options.partitions)):
+        return [Partition("all", range(sites))]
+    owners = np.full(sites, -1)
+    for number, each in enumerate(partitions):
+        own = np.asarray(each.sites, dtype=np.int64)
+        if not len(own) or own.min() < 0 or own.max() >= sites:
+            raise DataError(f'partition "{each.name}" is empty, or not within the {sites:,} sites')
+        if len(shared := own[owners[own] >= 0]):
+            other = partitions[owners[shared[0]]].name
+            raise DataError(f'site {shared[0] + 1:,} is in both "{other}" and "{each.name}"')
+        owners[own] = number
+    if len(rest := np.flatnonzero(owners < 0)):
+        log.warning(f"the {counted(len(rest), 'site')} in no partition get one of their own")
+        partitions.append(Partition("rest", rest.tolist()))
+    return partitions
+
+
+def _conditioned(patterns: Patterns, flags: list[bool]) -> Patterns:
+    """Lewis's correction allows only columns that surely vary."""
+    groups = [patterns.columns(part) for part in range(len(flags))]
+    kept = [own[patterns.constant[own] == 0] if flag else own for own, flag in zip(groups, flags)]
+    if not all(map(len, kept)):
+        raise DataError("+ASC needs columns that vary")
+    if dropped := int(patterns.sites - patterns.weights[np.concatenate(kept)].sum()):
+        log.warning(f"left out {counted(dropped, 'column')} that may be constant, as +ASC requires")
+    return patterns.regrouped(kept, flags)

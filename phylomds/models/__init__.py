@@ -1,0 +1,1 @@
+"""The registry of substitution models, for distances, likelihood and simulation."""

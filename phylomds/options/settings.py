@@ -1,0 +1,126 @@
+"""The options of a run, and which of them go together."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from phylomds.checks import require_choices, require_count, require_type
+from phylomds.errors import OptionError
+from phylomds.models.registry import find_family
+from phylomds.options.likelihood import Refinement
+from phylomds.options.mcmc import Bayes
+from phylomds.options.model import Model
+from phylomds.options.stages import Dims, Gamma, Gaps, Scoring, Search, Transform, Zeros
+
+if TYPE_CHECKING:
+    from phylomds.data.sequences import Sequences
+    from phylomds.mcmc.chains import Checkpoint
+
+MATRIX_OPTIONS = "`dims`, `transform`, `objective`, `refit`, `start`, `bayes` and the like"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `run` and `analyse`.
+
+    Args:
+        align: Whether to align the sequences. By default, only if they need it.
+        scoring: How alignments are scored.
+        reference: A record's name, or one sequence, to align each of the others to.
+        model: That of the distances, as for `distance_matrix`. It also serves `refinement`,
+            unless that names its own.
+        gamma: The shape of the sites' gamma rates, or "auto".
+        gaps: Whether an unknown site is skipped for that pair, or for all.
+        scale: Whether to standardise traits.
+        zeros: How an allele frequency of 0 is treated, as for `drift`.
+        root_value: Every trait's value at the root, which makes the tree rooted.
+        method: With the matrix of all distances, or without. By default that depends on the size.
+        transform: As for `classical_mds`.
+        dims: As for `classical_mds`.
+        search: The options of the Steiner tree.
+        refit: Whether to refit the lengths to the distances by least squares.
+        embed: Whether to make coordinates even if the tree needs none.
+        all_eigenvalues: Whether those are to come with every eigenvalue.
+        refinement: If given, the tree is improved by maximum likelihood.
+        bootstrap: The number of replicates for supports.
+        transfer: Whether those are transfer supports.
+        bayes: If given, the tree is the consensus of the Steiner trees of a posterior.
+        checkpoint: Where a long job saves its progress, such as a `CheckpointFile`.
+    """
+
+    align: bool | None = None
+    scoring: Scoring = field(default_factory=Scoring)
+    reference: "str | Sequences | None" = None
+    model: str | None = None
+    gamma: Gamma = None
+    gaps: Gaps = "pairwise"
+    scale: bool = True
+    zeros: Zeros = "smooth"
+    root_value: float | None = None
+    method: Literal["full", "large"] | None = None
+    transform: Transform = "sqrt"
+    dims: Dims = "all"
+    search: Search = field(default_factory=Search)
+    refit: bool = False
+    embed: bool = False
+    all_eigenvalues: bool = False
+    refinement: Refinement | None = None
+    bootstrap: int = 0
+    transfer: bool = False
+    bayes: Bayes | None = None
+    checkpoint: "Checkpoint | None" = None
+
+    def __post_init__(self) -> None:
+        require_choices(self)
+        require_count("bootstrap", self.bootstrap)
+        require_type("model", self.model, str, type(None))
+        require_type("refinement", self.refinement, Refinement, type(None))
+        self.search.objective_for(self.transform)
+        local = self.refinement and (self.refinement.support or self.refinement.fast_bootstrap)
+        if sum(map(bool, (self.bootstrap, self.bayes, local))) > 1:
+            raise OptionError(
+                "`bootstrap`, `fast_bootstrap`, `bayes` and `support` exclude one another"
+            )
+        if self.transfer and not (self.bootstrap or self.bayes):
+            raise OptionError("`transfer` needs `bootstrap`")
+        if self.method == "large" and self.needs_matrix:
+            raise OptionError(f'`method="large"` excludes {MATRIX_OPTIONS}')
+        if self.align is False and self.asks_to_align:
+            raise OptionError("`align=False` excludes the options for aligning")
+        if self.root_value is not None and (self.bayes or self.embed or self.search.start):
+            raise OptionError(
+                "`root_value` excludes `bayes`, `start` and the other stages' results"
+            )
+
+    @property
+    def asks_to_align(self) -> bool:
+        return bool(self.align or self.reference or self.scoring != Scoring())
+
+    @property
+    def is_lossless(self) -> bool:
+        """With every axis kept, the squared distances between the points are the matrix itself."""
+        objective = self.search.objective_for(self.transform)
+        return (self.transform, self.dims, objective) == ("sqrt", "all", "brownian")
+
+    @property
+    def needs_matrix(self) -> bool:
+        extras = self.embed, self.refit, self.bayes, self.search.start
+        return any(extras) or not self.is_lossless
+
+    def with_likelihood_model(self) -> "Settings":
+        """`model` and `gamma` given to the refinement too, unless it has its own.
+
+        A model with no formula for distances then leaves those to the default.
+        """
+        if not self.refinement:
+            return self
+        model, family = self.refinement.model, find_family(self.model or "")
+        uses = family.uses if family else ("likelihood",) * bool(self.model)
+        if not model.name:
+            model = replace(model, name=self.model) if "likelihood" in uses else model
+            if model.rates == "gamma" and not model.gamma and self.gamma != "auto":
+                model = replace(model, gamma=self.gamma)
+        elif self.model and "distance" not in uses:
+            Model(self.model)
+            raise OptionError("the likelihood has a model of its own, so `model` would do nothing")
+        own = {} if "distance" in uses or not self.model else {"model": None, "gamma": None}
+        return replace(self, refinement=replace(self.refinement, model=model), **own)  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""Trees as values and as editable arrays; their subproblems, splits and roots."""
