@@ -11,6 +11,7 @@ SECTIONS = (
     "accuracy",
     "real",
     "speed",
+    "multiple",
     "unaligned",
     "files",
     "treespace",

@@ -104,7 +104,7 @@ def cases():
             fasttree and f"xargs -a twenty -P2 -n1 {fasttree} -nt -noml -nosupport -quiet",
         ),
         Case(
-            "align a.fa",
+            "align --pairs a.fa",
             30,
             lambda: p.write_pairs("out", p.align_pairs(sequences("a.fa"))),
             "parasail",

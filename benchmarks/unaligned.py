@@ -8,25 +8,18 @@ import numpy as np
 
 import phylomds
 from benchmarks import peers
-from benchmarks.accuracy import HKY
 from benchmarks.harness import (
     DATA,
-    THREADS,
     has_data,
     has_module,
     heading,
     missed,
-    program,
     row,
     timed,
 )
 
 PATIENCE = 30  # seconds
-INDELS = {
-    "DNA, shallow": f"--sites 1000 --depth .05 --gamma 1 {HKY}",
-    "DNA, deep": f"--sites 1000 --depth .3 --gamma 1 {HKY}",
-    "protein": "--sites 400 --depth .6 --gamma 1 --model lg",
-}
+PROTEINS = "--sites 400 --depth .6 --gamma 1 --model lg"
 
 
 def enlarged(source, size):
@@ -57,8 +50,14 @@ def library_seconds(library, path):
 
 def all_pairs():
     libraries = ("parasail", "pyopal", "pywfa")
-    heading("All pairs with traceback, seconds", "input", "our whole `run`", *libraries, "speed-up")
-    timed(f"phylomds simulate --taxa 500 {INDELS['protein']} --indel-rate .05 -o proteins.fa")
+    heading(
+        "All pairs with traceback, seconds",
+        "input",
+        "our whole `run --pairs`",
+        *libraries,
+        "speed-up",
+    )
+    timed(f"phylomds simulate --taxa 500 {PROTEINS} --indel-rate .05 -o proteins.fa")
     inputs = {"500 proteins": "proteins.fa"}
     if has_data():
         orchids = enlarged(DATA / "unaligned/ls_orchid.fasta", 500)
@@ -66,7 +65,7 @@ def all_pairs():
         timed(f"gzip -dc {DATA}/unaligned/zika_genomes.fasta.gz > zika.fa")
         inputs |= {"500 orchid ITS": "orchids.fa", "34 Zika genomes": "zika.fa"}
     for label, path in inputs.items():
-        ours = timed(f"phylomds run {path}", 3).seconds
+        ours = timed(f"phylomds run --pairs {path}", 3).seconds
         # pywfa has no substitution matrices.
         theirs = [
             np.nan if (x, path) == ("pywfa", "proteins.fa") else library_seconds(x, path)
@@ -89,23 +88,6 @@ def compare_builders(label, builders, prepare, replicates):
     row(label, *(f"{error:.3f} ({seconds:.2g} s)" for seconds, error in np.mean(results, axis=0)))
 
 
-def beside_mafft():
-    columns = ("ours", "MAFFT, FastTree -noml", "MAFFT, FastTree")
-    heading("Splits missed with indels and ragged ends, 100 taxa x 5", "data", *columns)
-    mafft = program("mafft") and f"mafft --auto --quiet --thread {THREADS} a.fa > m.fa"
-    for label, options in INDELS.items():
-
-        def prepare(seed, options=options):
-            simulate = f"phylomds simulate --taxa 100 {options} --indel-rate .08 --seed {seed}"
-            timed(f"{simulate} --tree-out true.nwk -o a.fa")
-            phylomds.write_sequences("a.fa", ragged(phylomds.read_sequences("a.fa"), seed))
-
-        kind = "-nt" if "DNA" in label else ""
-        trees = [peers.fasttree("m.fa", "t.nwk", f"{kind} {mode}") for mode in ("-noml", "")]
-        builders = [mafft and tree and f"{mafft}; {tree}" for tree in trees]
-        compare_builders(label, ["phylomds run a.fa -o t.nwk", *builders], prepare, 5)
-
-
 def aligned_proteins():
     heading("Splits missed on aligned proteins, 2,000 x 400", "rates", "ours", "FastTree -noml")
     builders = ["phylomds run a.fa -o t.nwk", peers.fasttree("a.fa", "t.nwk", "-noml")]
@@ -120,5 +102,4 @@ def aligned_proteins():
 
 def main():
     all_pairs()
-    beside_mafft()
     aligned_proteins()

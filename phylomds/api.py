@@ -1,5 +1,6 @@
 """What `import phylomds` offers."""
 
+from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
@@ -79,6 +80,7 @@ __all__ = [
     "Traits",
     "Tree",
     "TreeSample",
+    "align",
     "align_pairs",
     "align_to_reference",
     "analyse",
@@ -121,6 +123,7 @@ __all__ = [
     "substitution_model",
     "to_biopython",
     "to_ete3",
+    "trim",
     "upgma",
     "use_cluster",
     "use_threads",

@@ -155,7 +155,7 @@ def test_run_equals_the_pipe_in_any_order(cli, simulated, options):
 
 
 def test_a_stream_cut_anywhere_is_an_error(cli):
-    stream = cli("align", saved(">a\nACGTAC\n>b\nACGAC\n>c\nACGTTAC\n")).out
+    stream = cli("align --pairs", saved(">a\nACGTAC\n>b\nACGAC\n>c\nACGTTAC\n")).out
     assert stream.startswith(">a pair=1/3 score=")
     for end in range(stream.index("\n") + 1, len(stream) - 1):
         assert re.search("cut short|no name", cli("distance", saved(stream[:end]), status=1).err)
@@ -199,7 +199,7 @@ def test_one_shifted_amplicon_among_many_is_noticed(cli, change):
     rows = (*family.rows[:77], change(family.rows[77]), *family.rows[78:])
     phylomds.write_sequences("a.fa", replace(family, rows=rows))
     assert "phylomds align" in cli("distance a.fa", status=1).err
-    assert "aligning every pair" in cli("run a.fa").err
+    assert "aligning" in cli("run a.fa").err
     assert "aligning" not in cli("run a.fa --no-align").err + cli("distance a.fa --no-align").err
 
 

@@ -48,7 +48,7 @@ def test_the_reference_is_current():
         ("write_matrix('x', distance_matrix(a), 'csv')", "choose from phylip"),
         ("Settings(gaps='all')", "choose from pairwise"),
         ("Settings(bootstrap=-1)", "whole number"),
-        ("Scoring(end_gaps=True)", "choose from free"),
+        ("Scoring(end_gaps=True)", "choose from auto"),
         ("refine('a.fa', run(a))", "alignment must be Sequences"),
         ("consensus([])", "no tree"),
         ("consensus('trees.nwk')", "must be Tree"),
@@ -104,7 +104,7 @@ def test_the_kernels_give_the_same_with_avx2_alone(cli):
     cli("simulate --taxa 3 --sites 3000 --indel-rate 0.1 -o long")
     older = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+popcnt,+bmi2"}
     older["PHYLOMDS_CACHE_DIR"] = os.path.abspath("cache")
-    for command in ("align loose", "align long"):
+    for command in ("align loose --pairs", "align long --pairs", "align long --fast"):
         assert shell(f"phylomds {command}", **older).stdout == cli(command).out
     scoring = f"refine examples/mammals.nwk --alignment {EXAMPLE} --keep-topology"
     value = float(shell(f"phylomds {scoring}", **older).stderr.split()[-1])

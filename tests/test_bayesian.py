@@ -157,7 +157,7 @@ def test_missing_distances_are_predicted(cli, mark):
     cells[0, 1] = cells[1, 0] = cells[2, 0] = mark
     rows = (",".join([name, *row]) for name, row in zip(matrix.names, cells))
     saved("\n".join([",".join(["name", *matrix.names]), *rows]))
-    assert "--allow-missing" in cli("bmds input", status=1).err
+    assert "Bayesian scaling" in cli("bmds input", status=1).err
     first, second, *_ = table(cli("bmds input --allow-missing --intervals -").out)
     assert first["observed"] == "NA"
     assert float(first["mean"]) == pytest.approx(true[0], abs=0.2)
@@ -217,9 +217,9 @@ def test_a_killed_job_resumes_to_the_same_result(cli):
     assert "resuming" in resumed.err
     assert resumed.out == cli(command).out
     assert "other input or options" in cli(f"{command} --checkpoint c --seed 2", status=1).err
-    before = Path("d").read_bytes()
-    assert "not a checkpoint" in cli(f"{command} --checkpoint d", status=1).err
-    assert Path("d").read_bytes() == before
+    Path("other").write_text("mine")
+    assert "not a checkpoint" in cli(f"{command} --checkpoint other", status=1).err
+    assert Path("other").read_text() == "mine"
 
 
 def test_run_bayes_is_the_pipe(cli):

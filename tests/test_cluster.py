@@ -54,8 +54,8 @@ def tasks_done(client):
 @pytest.mark.parametrize(
     "command",
     [
-        f"align {EXAMPLE}",
-        f"run {EXAMPLE} --align",
+        f"align {EXAMPLE} --pairs",
+        f"run {EXAMPLE} --align --pairs",
         f"run {EXAMPLE} --bootstrap 8 --refine --model k80",
         "compare --all examples/genes.nwk --metric geodesic",
         "bmds examples/mammals.phy --dims 4 --iterations 50 --max-iterations 100",

@@ -250,9 +250,7 @@ def test_the_commands(cli):
 
 def test_what_cannot_work_is_said(cli):
     cli("simulate --indel-rate 0.2 -o loose")
-    message = cli("run loose --refine", status=1).err
-    assert "MAFFT" in message
-    assert "aligning every pair" not in message
+    assert "one alignment" in cli("run loose --refine --pairs", status=2).err
     assert "log-likelihood" in cli("run loose --refine --reference t01").err
     assert "alignment" in cli("run examples/mammals.phy --refine", status=1).err
     assert "no lg model" in cli(f"run {EXAMPLE} --refine --ml-model lg", status=2).err

@@ -15,7 +15,7 @@ import phylomds
 from phylomds import Settings
 from phylomds.data import records
 from phylomds.data.packed_rows import PackedRows
-from phylomds.pipeline import settings as settings_module
+from phylomds.pipeline import checks
 from phylomds.steiner import large
 from tests.helpers import inner_splits, is_unrooted_binary, newick, saved, seeds, sequences
 
@@ -66,7 +66,7 @@ def test_the_large_method_ignores_order_and_threads_but_not_the_model(small_step
 
 
 def test_the_switch_is_said_and_refine_follows(cli, monkeypatch):
-    monkeypatch.setattr(settings_module, "LARGE_ABOVE", 10)
+    monkeypatch.setattr(checks, "LARGE_ABOVE", 10)
     assert "--method large" in cli(f"run {EXAMPLE}").err
     assert "--method large" not in cli(f"run {EXAMPLE} --method full").err
     assert "log-likelihood" in cli(f"run {EXAMPLE} --refine --bootstrap 2").err
@@ -86,7 +86,7 @@ def test_landmarks_give_nearly_the_classical_axes(cli):
     cli("mds a --dims 4 --landmarks 200 -o part")
     whole, part = (pdist(phylomds.read_coordinates(name).points) for name in ("whole", "part"))
     assert np.corrcoef(whole, part)[0, 1] > 0.97
-    assert "--dims N" in cli("mds a --landmarks 200", status=2).err
+    assert "--dims to be" in cli("mds a --landmarks 200", status=2).err
 
 
 @given(
@@ -162,7 +162,7 @@ def test_supports_are_the_shares_of_the_replicates(cli):
     assert len(shares) > 1
     assert cli(f"run {EXAMPLE} --bootstrap 30 --midpoint --threads 1").out == supported
     cli("simulate --indel-rate 0.2 -o loose")
-    assert "needs an alignment" in cli("run loose --bootstrap 5", status=1).err
+    assert "one alignment" in cli("run loose --bootstrap 5 --pairs", status=2).err
     assert "exclude" in cli(f"run {EXAMPLE} --bootstrap 5 --bayes", status=2).err
 
 

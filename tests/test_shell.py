@@ -115,6 +115,7 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
         "--dims",
         "--gamma",
         "--refit",
+        "--model",
     }
 
 

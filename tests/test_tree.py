@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 
 import phylomds
-from phylomds.tree.binary import edges_from_links, links_from_edges
+from phylomds.tree.binary import BinaryTree
 from tests.helpers import assert_same_tree, is_unrooted_binary, newick, seeds, split_lengths, trees
 
 
@@ -34,9 +34,9 @@ def test_resolving_polytomies_changes_no_length(tree, seed):
 
 
 @given(trees(), seeds)
-def test_links_hold_the_same_tree_from_any_root(tree, seed):
+def test_a_binary_tree_holds_the_same_tree_from_any_root(tree, seed):
     tree = tree.unrooted()
-    edges, lengths = edges_from_links(*links_from_edges(tree.edges(), tree.lengths[:-1]))
+    edges, lengths = BinaryTree.of(tree).edges()
     root = len(tree) + seed % (len(tree) - 2)
     assert_same_tree(phylomds.Tree.from_edges(tree.names, edges, lengths, root), tree)
 

@@ -25,16 +25,19 @@ _CELLS_PER_BATCH = 1 << 28
 _LEAST_LANES = 16
 
 
+def require_alignable(sequences: Sequences) -> None:
+    if sequences.lengths.max() > LONGEST_SEQUENCE:
+        raise DataError(
+            f'"{sequences.names[sequences.lengths.argmax()]}" is longer than the'
+            f" {LONGEST_SEQUENCE:,} residues that can be aligned; use a genome aligner first"
+        )
+
+
 class Aligner:
     """Aligns the members of a set of ungapped sequences. Threads may share it."""
 
     def __init__(self, sequences: Sequences, scoring: Scoring) -> None:
-        longest = int(sequences.lengths.max())
-        if longest > LONGEST_SEQUENCE:
-            raise DataError(
-                f'"{sequences.names[sequences.lengths.argmax()]}" is longer than the'
-                f" {LONGEST_SEQUENCE:,} residues that can be aligned; use a genome aligner first"
-            )
+        require_alignable(sequences)
         joined = b"".join(sequences.rows)
         present = bytes(symbol for symbol in sequences.alphabet.symbols if symbol in joined)
         self._scores = whole_scores(scoring, sequences.alphabet, present)

@@ -12,7 +12,9 @@ from phylomds.errors import DataError
 from phylomds.options.stages import Scoring
 
 _WINDOW = 1000
-_SUSPECTS = 4
+_SUSPECTS, _SAMPLED = 4, 60
+# A share of equal residues. Unrelated DNA reaches about 0.5 once aligned.
+_RELATED = 0.65
 
 
 def require_aligned(sequences: Sequences, purpose: str | None = None) -> None:
@@ -21,8 +23,7 @@ def require_aligned(sequences: Sequences, purpose: str | None = None) -> None:
         sequences.site_count()
     elif purpose:
         raise DataError(
-            f"{purpose} needs an alignment, and {reason}; align them with a program such as MAFFT,"
-            " or to one of them with `reference`"
+            f"{purpose} needs an alignment, and {reason}; put `phylomds align` in front"
         )
     else:
         override = "" if np.ptp(sequences.lengths) else " (`align=False` takes them as they are)"
@@ -45,27 +46,36 @@ def why_unaligned(sequences: Sequences) -> str | None:
 
 
 def _shifted(sequences: Sequences, window: slice) -> str | None:
-    """Align the sequences least like a typical one to it. Returns one that gains markedly."""
+    """Align the sequences least like a typical one, and a sample of short ones, to it.
+
+    Returns one that gains markedly.
+    """
     order, alphabet = name_order(sequences.names).tolist(), sequences.alphabet
     letters = np.frombuffer(b"".join(sequences.window(i, window) for i in order), dtype=np.uint8)
     letters = letters.reshape(len(order), -1)
     sample = letters[:: 1 + len(letters) // 50]
     typical = sample[_most_typical(sample)]
     is_state = np.isin(np.arange(256), list(alphabet.states))
-    suspects = np.argsort(-np.count_nonzero(letters != typical, axis=1), kind="stable")[:_SUSPECTS]
-    for suspect in suspects.tolist():
-        comparable = is_state[typical] & is_state[letters[suspect]]
-        before = int((comparable & (letters[suspect] == typical)).sum())
-        rows = [typical.tobytes(), letters[suspect].tobytes()]
-        rows += [reverse_complement(rows[1])] if alphabet is DNA else []
-        aligner = Aligner(Sequences(("",) * len(rows), tuple(rows), alphabet), Scoring())
-        pairs = aligner.align((0, np.arange(1, len(rows))))
-        equal = (pairs.upper == pairs.lower) & is_state[pairs.upper]
-        gain = np.add.reduceat(equal, pairs.bounds[:-1], dtype=int).max() - before
-        # Aligning unrelated sequences also mends some mismatches, but far fewer.
-        if gain >= max(12, 0.25 * (comparable.sum() - before)):
-            return sequences.names[order[suspect]]
-    return None
+    by_mismatches = np.argsort(-np.count_nonzero(letters != typical, axis=1), kind="stable")
+    suspects = np.union1d(by_mismatches[:_SUSPECTS], by_mismatches[:: 1 + len(letters) // _SAMPLED])
+    if letters.shape[1] > _WINDOW // 2:
+        suspects = by_mismatches[:_SUSPECTS]
+    comparable = is_state[typical] & is_state[letters[suspects]]
+    before = (comparable & (letters[suspects] == typical)).sum(axis=1)
+    rows = [*map(bytes, letters[suspects])]
+    rows += [*map(reverse_complement, rows)] if alphabet is DNA else []
+    aligner = Aligner(
+        Sequences(("",) * (len(rows) + 1), (typical.tobytes(), *rows), alphabet), Scoring()
+    )
+    pairs = aligner.align((0, np.arange(1, len(rows) + 1)))
+    equal = (pairs.upper == pairs.lower) & is_state[pairs.upper]
+    after = (
+        np.add.reduceat(equal, pairs.bounds[:-1], dtype=int).reshape(-1, len(suspects)).max(axis=0)
+    )
+    # Aligning unrelated sequences also mends some mismatches, but far fewer.
+    gains = after - before >= np.maximum(12, 0.25 * (comparable.sum(axis=1) - before))
+    gains &= np.isin(suspects, by_mismatches[:_SUSPECTS]) | (after > _RELATED * letters.shape[1])
+    return sequences.names[order[suspects[gains.argmax()]]] if gains.any() else None
 
 
 def _most_typical(letters: Bytes) -> int:

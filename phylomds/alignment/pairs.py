@@ -9,6 +9,7 @@ from phylomds.alignment.aligner import Aligner
 from phylomds.alignment.strands import on_one_strand
 from phylomds.checks import require_type
 from phylomds.data.alphabets import GAP
+from phylomds.data.arrays import Bytes, Ints
 from phylomds.data.pairs import AlignedPairs, Alignments
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -16,6 +17,43 @@ from phylomds.options.stages import Scoring
 from phylomds.runtime.cluster import distributed_map
 from phylomds.runtime.messages import counted, log, progress
 from phylomds.runtime.threads import parallel_map
+
+# A sequence is whole if it has this share of the length that a tenth of the set exceeds.
+_WHOLE = 0.7
+
+
+class _PairAligner(Aligner):
+    """With free ends, distant sequences may do best by barely overlapping.
+
+    So by default, two whole ones that overlap by under half are aligned again with the ends scored.
+    """
+
+    def __init__(self, sequences: Sequences, scoring: Scoring) -> None:
+        super().__init__(sequences, scoring)
+        self._is_whole = sequences.lengths >= _WHOLE * np.quantile(sequences.lengths, 0.9)
+        self._is_whole &= scoring.end_gaps == "auto"
+        self._scored = Aligner(sequences, replace(scoring, end_gaps="scored"))
+
+    def align(self, batch: tuple[int, Ints]) -> Alignments:
+        found, (first, others) = super().align(batch), batch
+        own, theirs = self._lengths[first], self._lengths[others]
+        overlaps = own + theirs - np.diff(found.bounds)
+        is_poor = (2 * overlaps < np.minimum(own, theirs)) & self._is_whole[others]
+        if not (self._is_whole[first] and is_poor.any()):
+            return found
+        again = self._scored.align((first, others[is_poor]))
+        found.scores[is_poor] = again.scores
+        places = np.where(is_poor, len(others) + is_poor.cumsum() - 1, np.arange(len(others)))
+
+        def spliced(old: Bytes, new: Bytes) -> list[Bytes]:
+            rows = np.split(old, found.bounds[1:-1]) + np.split(new, again.bounds[1:-1])
+            return [rows[place] for place in places]
+
+        upper, lower = spliced(found.upper, again.upper), spliced(found.lower, again.lower)
+        bounds = np.cumsum([0, *map(len, upper)])
+        return replace(
+            found, upper=np.concatenate(upper), lower=np.concatenate(lower), bounds=bounds
+        )
 
 
 def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> AlignedPairs:
@@ -27,7 +65,7 @@ def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> Aligned
     """
     require_type("sequences", sequences, Sequences)
     sequences = on_one_strand(sequences.ungapped())
-    aligner, size = Aligner(sequences, scoring or Scoring()), len(sequences)
+    aligner, size = _PairAligner(sequences, scoring or Scoring()), len(sequences)
 
     def stream() -> Iterator[Alignments]:
         rows = (aligner.batches(first, np.arange(first + 1, size)) for first in range(size))

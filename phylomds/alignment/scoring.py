@@ -11,9 +11,8 @@ from phylomds.errors import OptionError
 from phylomds.options.stages import Scoring
 
 _LARGEST_SCORE = 10_000
-# Gap costs by default: open, extend.
-_DNA_GAPS = (20.0, 4.0)
-_PROTEIN_GAPS = (10.0, 1.0)
+#: Gap costs by default: open, extend.
+DEFAULT_GAPS = {"dna": (20.0, 4.0), "protein": (10.0, 1.0)}
 _DNA_MATCH, _DNA_MISMATCH = 5.0, -4.0
 
 
@@ -33,9 +32,9 @@ class WholeScores(NamedTuple):
 
 def whole_scores(scoring: Scoring, alphabet: Alphabet, present: bytes) -> WholeScores:
     """The scores among the symbols that are `present` in the sequences."""
-    defaults = _DNA_GAPS if alphabet is DNA else _PROTEIN_GAPS
+    defaults = DEFAULT_GAPS[alphabet.name]
     gaps = np.abs([_given(scoring.gap_open, defaults[0]), _given(scoring.gap_extend, defaults[1])])
-    table = _table(scoring, alphabet, present)
+    table = score_table(scoring, alphabet, present)
     values = np.append(table, gaps)
     if not (abs(values) <= _LARGEST_SCORE).all():
         raise OptionError(f"scores must be between -{_LARGEST_SCORE} and {_LARGEST_SCORE}")
@@ -57,7 +56,7 @@ def whole_scores(scoring: Scoring, alphabet: Alphabet, present: bytes) -> WholeS
         whole.max(axis=0, initial=0),
         gap_open,
         gap_extend,
-        scoring.end_gaps == "free",
+        scoring.end_gaps != "scored",
         scale,
     )
 
@@ -70,7 +69,7 @@ def _are_whole(values: Floats) -> bool:
     return bool((abs(values - np.rint(values)) < 1e-6).all())
 
 
-def _table(scoring: Scoring, alphabet: Alphabet, present: bytes) -> Floats:
+def score_table(scoring: Scoring, alphabet: Alphabet, present: bytes) -> Floats:
     by_identity = scoring.match is not None or scoring.mismatch is not None
     if by_identity and scoring.matrix:
         raise OptionError("give either `matrix`, or `match` and `mismatch`")

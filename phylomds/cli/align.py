@@ -1,37 +1,61 @@
 from typing import Any
 
+import click
+
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import output_option, source_argument, subcommand
+from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
 from phylomds.cli.reading_options import reading_options
-from phylomds.cli.stage_options import align_options
+from phylomds.cli.stage_options import align_options, effort_of
+from phylomds.cli.values import INPUT
 from phylomds.options.reading import OF_SEQUENCES, Reading
+from phylomds.options.stages import Scoring
 
 
 @subcommand
 @cluster_options
 @source_argument("SEQUENCES")
 @align_options
+@click.option("--thorough", is_flag=True, help="Align with more care, however large the job.")
+@click.option("--add", type=INPUT, metavar="ALIGNMENT", help="Add the sequences to this alignment.")
 @reading_options(*OF_SEQUENCES)
 @output_option
 def command(
-    source: str, reference: str | None, reading: Reading, output: str, **scores: Any
+    source: str,
+    reference: str | None,
+    pairs: bool,
+    trim: bool,
+    fast: bool,
+    thorough: bool,
+    add: str | None,
+    reading: Reading,
+    output: str,
+    **scores: Any,
 ) -> None:
-    """Align every pair of sequences, or each to a reference.
+    """Align sequences: all together, to a reference, or in pairs.
 
-    The pairs are written as a FASTA stream that `distance` reads.
+    Writes FASTA, in the input's order.
 
-    Example: phylomds align examples/mammals.fasta --reference human
+    Example: phylomds align examples/mammals.fasta --trim
     """
+    from phylomds.alignment import multiple
     from phylomds.alignment.pairs import align_pairs, align_to_reference
     from phylomds.formats.inputs import read_reference
     from phylomds.formats.pairs import write_pairs
     from phylomds.formats.sequences import read_sequences_as, write_sequences
     from phylomds.formats.streams import error_context
-    from phylomds.options.stages import Scoring
 
-    sequences = read_sequences_as(source, reading)
+    refuse_unless(not (pairs or reference), "a multiple alignment", "fast", "thorough", "add")
+    refuse_unless(not pairs, "one alignment, not --pairs", "reference", "trim")
+    sequences, scoring = read_sequences_as(source, reading), Scoring(**scores)
+    old = read_sequences_as(add, reading) if add else None
     with error_context(source):
+        if pairs:
+            write_pairs(output, align_pairs(sequences, scoring))
+            return
         if chosen := read_reference(reference, sequences):
-            write_sequences(output, align_to_reference(sequences, chosen, Scoring(**scores)))
+            alignment = align_to_reference(sequences, chosen, scoring)
         else:
-            write_pairs(output, align_pairs(sequences, Scoring(**scores)))
+            alignment = multiple.align(
+                sequences, scoring, effort=effort_of(fast, thorough), add_to=old
+            )
+        write_sequences(output, multiple.trim(alignment) if trim else alignment)

@@ -40,9 +40,7 @@ def model_options(prefix: str = "") -> Decorator:
 
 
 search_options = together(
-    click.option(
-        "--thorough", is_flag=True, help="Perturb and restart the search: slower, better."
-    ),
+    click.option("--thorough", is_flag=True, help="Work longer, for a better result."),
     field_option(Refinement, "support", help="Add SH-like local supports."),
 )
 

@@ -12,6 +12,7 @@ from phylomds.cli.stage_options import (
     SEARCH,
     align_options,
     distance_options,
+    effort_of,
     mds_options,
     steiner_options,
 )
@@ -24,7 +25,7 @@ from phylomds.options.settings import Settings
 from phylomds.options.stages import Scoring, Search
 
 _OF_SETTINGS = (
-    *("align", "model", "gamma", "gaps", "scale", "zeros", "root_value"),
+    *("align", "pairs", "trim", "model", "gamma", "gaps", "scale", "zeros", "root_value"),
     *("transform", "dims", "refit", "method", "bootstrap", "transfer"),
 )
 
@@ -67,7 +68,7 @@ def take_settings(options: dict[str, Any]) -> Settings:
         return {name: options.pop(name) for name in names}
 
     refines, is_bayesian, start = take("refine", "bayes", "start").values()
-    refuse_unless(refines, "--refine", "ml_model", "ml_rates", "thorough", "support")
+    refuse_unless(refines, "--refine", "ml_model", "ml_rates", "support")
     refuse_unless(is_bayesian, "--bayes", "landmarks", "checkpoint", *SCHEDULE)
     search = Search(start=read_tree(start) if start else None, **take(*SEARCH))
     model = Model(*take("ml_model", "ml_rates").values())
@@ -76,6 +77,7 @@ def take_settings(options: dict[str, Any]) -> Settings:
     schedule = take_schedule(options, search.seed)
     return Settings(
         scoring=Scoring(**take(*SCORING)),
+        effort=effort_of(options.pop("fast"), thorough),
         search=search,
         refinement=refinement if refines else None,
         bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,

@@ -26,7 +26,7 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 
 @subcommand
 @cluster_options
-@source_argument("ALIGNMENT")
+@source_argument("SEQUENCES")
 @field_option(Sampling, "trees", "Trees to write.", least=1)
 @reading_options(*OF_SEQUENCES)
 @model_options()
@@ -57,7 +57,8 @@ def command(
 
     Example: phylomds sample examples/mammals.fasta --model jc69 --rates none | phylomds consensus
     """
-    from phylomds.alignment.diagnosis import require_aligned
+    from phylomds.alignment.diagnosis import why_unaligned
+    from phylomds.alignment.multiple import align
     from phylomds.cli.report import Report
     from phylomds.formats.posterior import write_trace
     from phylomds.formats.sequences import read_sequences_as
@@ -71,7 +72,7 @@ def command(
         alignment = read_sequences_as(source, reading)
         record.finished("read")
         with error_context(source):
-            require_aligned(alignment, "a likelihood")
+            alignment = align(alignment) if why_unaligned(alignment) else alignment
             tree = read_tree(start) if start else start_tree(alignment, seed)
             found = sample_trees(alignment, tree, sampling, checkpoint_at(checkpoint))
         record.finished("sample")

@@ -9,7 +9,7 @@ from phylomds.cli.common import Decorator, field_option, seed_option, together
 from phylomds.cli.values import INPUT, OUTPUT, POSITIVE, TREE_INPUT, Number, WordOr, one_of
 from phylomds.models.registry import families
 from phylomds.options.settings import Settings
-from phylomds.options.stages import Dims, Scoring, Search, Transform
+from phylomds.options.stages import AlignmentEffort, Dims, Scoring, Search, Transform
 
 SCORING = tuple(field.name for field in fields(Scoring))
 align_options = together(
@@ -17,8 +17,11 @@ align_options = together(
         "--reference",
         type=INPUT,
         metavar="NAME|FILE",
-        help="Align each sequence to this one, not all pairs.",
+        help="Align each sequence to this one alone.",
     ),
+    field_option(Settings, "pairs", "Align every pair apart, as Zhang's method does."),
+    field_option(Settings, "trim", "Drop the columns that are mostly gaps."),
+    click.option("--fast", is_flag=True, help="Align with the least effort."),
     click.option("--match", type=POSITIVE, help="Score of equal residues.  [default for DNA: 5]"),
     click.option("--mismatch", type=Number(), help="Cost of unequal ones.  [default for DNA: 4]"),
     click.option(
@@ -32,6 +35,13 @@ align_options = together(
     ),
     field_option(Scoring, "end_gaps", help="Gaps at the two ends."),
 )
+
+
+def effort_of(fast: bool, thorough: bool) -> AlignmentEffort | None:
+    if fast and thorough:
+        raise click.UsageError("give either --fast or --thorough.")
+    return "fast" if fast else "thorough" if thorough else None
+
 
 sequence_distance_options = together(
     click.option(

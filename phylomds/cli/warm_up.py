@@ -40,8 +40,10 @@ def _measure_distances(scratch: Path) -> None:
     for model in ("lg", "jc69"):
         sequences = phylomds.evolve(tree, 100, phylomds.substitution_model(model))
         phylomds.distance_matrix(sequences)
+        phylomds.align(sequences)
         for scoring in (phylomds.Scoring(), phylomds.Scoring(gap_open=100)):
             phylomds.distance_matrix(phylomds.align_pairs(sequences, scoring))
+    phylomds.align(phylomds.evolve(tree, 400), effort="fast")
     phylomds.write_matrix(scratch, phylomds.distance_matrix(sequences, "tn93"), "pairs")
     phylomds.read_matrix(scratch)
 

@@ -34,8 +34,9 @@ def distance_matrix(
         count_sites: Whether to record how many sites each pair was compared at.
 
     Example:
-        >>> int(distance_matrix(phylomds.read_sequences("examples/mammals.fasta"), "snp").values[0,
-        1]) 13
+        >>> alignment = phylomds.read_sequences("examples/mammals.fasta")
+        >>> int(distance_matrix(alignment, "snp").values[0, 1])
+        13
     """
     require_type("data", data, Sequences, AlignedPairs)
     if isinstance(data, Sequences):

@@ -18,13 +18,19 @@ def upgma(matrix: DistanceMatrix) -> Tree:
         matrix: The distances.
     """
     require_type("matrix", matrix, DistanceMatrix)
-    size, order = len(matrix), name_order(matrix.names)
-    parents, heights = np.full(2 * size - 1, -1), np.zeros(2 * size - 1)
-    nodes, members, chain = order.copy(), np.ones(size), np.empty(size, dtype=np.int64)
-    _merge_all(packed_triangle(matrix.values, order), nodes, members, chain, parents, heights)
+    parents, heights = average_linkage(matrix.values, name_order(matrix.names))
     lengths = np.maximum(heights[parents] - heights, 0)
     lengths[-1] = np.nan
     return Tree(matrix.names, parents, lengths)
+
+
+def average_linkage(square: Floats, order: Ints) -> tuple[Ints, Floats]:
+    """Each node's parent and height. Ties go by `order`."""
+    size = len(order)
+    parents, heights = np.full(2 * size - 1, -1), np.zeros(2 * size - 1)
+    nodes, members, chain = order.copy(), np.ones(size), np.empty(size, dtype=np.int64)
+    _merge_all(packed_triangle(square, order), nodes, members, chain, parents, heights)
+    return parents, heights
 
 
 @kernel

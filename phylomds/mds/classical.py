@@ -55,8 +55,9 @@ def classical_mds(
         all_eigenvalues: Whether to find them all even if few axes are kept.
 
     Example:
-        >>> classical_mds(phylomds.read_matrix("examples/mammals.phy"),
-        dims=2).coordinates.points.shape (11, 2)
+        >>> matrix = phylomds.read_matrix("examples/mammals.phy")
+        >>> classical_mds(matrix, dims=2).coordinates.points.shape
+        (11, 2)
     """
     require_type("matrix", matrix, DistanceMatrix)
     if transform not in ("sqrt", "none"):

@@ -9,7 +9,16 @@ from phylomds.models.registry import find_family
 from phylomds.options.likelihood import Refinement
 from phylomds.options.mcmc import Bayes
 from phylomds.options.model import Model
-from phylomds.options.stages import Dims, Gamma, Gaps, Scoring, Search, Transform, Zeros
+from phylomds.options.stages import (
+    AlignmentEffort,
+    Dims,
+    Gamma,
+    Gaps,
+    Scoring,
+    Search,
+    Transform,
+    Zeros,
+)
 
 if TYPE_CHECKING:
     from phylomds.data.sequences import Sequences
@@ -45,6 +54,9 @@ class Settings:
         transfer: Whether those are transfer supports.
         bayes: If given, the tree is the consensus of the Steiner trees of a posterior.
         checkpoint: Where a long job saves its progress, such as a `CheckpointFile`.
+        pairs: Whether to align every pair apart, and not all sequences together.
+        effort: That of the multiple alignment, as for `align`.
+        trim: Whether to drop the columns that are mostly gaps.
     """
 
     align: bool | None = None
@@ -68,6 +80,9 @@ class Settings:
     transfer: bool = False
     bayes: Bayes | None = None
     checkpoint: "Checkpoint | None" = None
+    pairs: bool = False
+    effort: AlignmentEffort | None = None
+    trim: bool = False
 
     def __post_init__(self) -> None:
         require_choices(self)
@@ -84,6 +99,11 @@ class Settings:
             raise OptionError("`transfer` needs `bootstrap`")
         if self.method == "large" and self.needs_matrix:
             raise OptionError(f'`method="large"` excludes {MATRIX_OPTIONS}')
+        of_columns = self.refinement, self.bootstrap, self.reference, self.trim, self.effort
+        if self.pairs and (any(of_columns) or self.method == "large"):
+            raise OptionError(
+                "`pairs` excludes the options that need one alignment of all sequences"
+            )
         if self.align is False and self.asks_to_align:
             raise OptionError("`align=False` excludes the options for aligning")
         if self.root_value is not None and (self.bayes or self.embed or self.search.start):
@@ -93,7 +113,11 @@ class Settings:
 
     @property
     def asks_to_align(self) -> bool:
-        return bool(self.align or self.reference or self.scoring != Scoring())
+        # A thorough refinement makes any alignment thorough too, but does not ask for one.
+        effort = self.effort and not (self.refinement and self.refinement.effort == self.effort)
+        return bool(
+            self.align or self.reference or self.pairs or effort or self.scoring != Scoring()
+        )
 
     @property
     def is_lossless(self) -> bool:

@@ -9,6 +9,7 @@ from phylomds.errors import OptionError
 if TYPE_CHECKING:
     from phylomds.tree.tree import Tree
 
+AlignmentEffort = Literal["fast", "thorough"]
 Gamma = float | Literal["auto"] | None
 Gaps = Literal["pairwise", "complete"]
 Zeros = Literal["smooth", "contml"]
@@ -39,7 +40,7 @@ class Scoring:
         matrix: In place of those two, the name of one of Biopython's tables, such as "PAM250".
         gap_open: A gap of length k costs gap_open + k * gap_extend.
         gap_extend: See `gap_open`.
-        end_gaps: Whether gaps at the two ends cost anything.
+        end_gaps: What gaps at the two ends cost. "auto" suits both fragments and distant sequences.
     """
 
     match: float | None = None
@@ -47,7 +48,7 @@ class Scoring:
     matrix: str | None = None
     gap_open: float | None = None
     gap_extend: float | None = None
-    end_gaps: Literal["free", "scored"] = "free"
+    end_gaps: Literal["auto", "free", "scored"] = "auto"
 
     def __post_init__(self) -> None:
         require_choices(self)

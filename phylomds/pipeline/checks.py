@@ -1,6 +1,5 @@
 """Refusing at once what would fail after long work, or be ignored."""
 
-from phylomds.alignment.diagnosis import require_aligned
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
@@ -21,7 +20,7 @@ def is_large(data: Data, settings: Settings) -> bool:
 
 
 def check(data: Data, settings: Settings) -> None:
-    if not isinstance(data, Sequences) and settings.asks_to_align:
+    if not isinstance(data, Sequences) and (settings.asks_to_align or settings.trim):
         raise OptionError("the options for aligning need sequences, and the input is past that")
     has_model = settings.model or settings.gamma or settings.gaps != Settings.gaps
     if has_model and isinstance(data, DistanceMatrix | Traits):
@@ -35,10 +34,8 @@ def check(data: Data, settings: Settings) -> None:
         '`method="large"`': settings.method == "large",
     }
     if option := next(filter(needs.get, needs), None):
-        if not isinstance(data, Sequences) or (settings.align and not settings.reference):
-            raise DataError(f"{option} needs one alignment of all sequences, or `reference`")
-        if not settings.reference and settings.align is None:
-            require_aligned(data, option)
+        if not isinstance(data, Sequences):
+            raise DataError(f"{option} needs one alignment of all sequences")
         if settings.refinement:
             settings.refinement.model.family(data.alphabet.name)
     require_memory_for(data, settings)

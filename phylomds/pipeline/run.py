@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import get_args
 
 from phylomds.alignment.diagnosis import why_unaligned
+from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.checks import require_type
 from phylomds.data.matrix import DistanceMatrix
@@ -114,19 +115,18 @@ def _sum_up(found: Analysis, model: str, ending: str = "") -> None:
 
 
 def _aligned(sequences: Sequences, settings: Settings) -> Sequences | AlignedPairs:
-    if settings.align is False:
-        return sequences
+    reason = why_unaligned(sequences) if settings.align is None and not settings.reference else None
     if settings.reference:
-        return align_to_reference(sequences, settings.reference, settings.scoring)
-    if not settings.align:
-        if not (reason := why_unaligned(sequences)):
-            if settings.asks_to_align:
-                log.warning(
-                    "the scores are unused, as the input is aligned; `align=True` aligns it anew"
-                )
-            return sequences
-        log.info(f"aligning every pair: {reason}")
-    return align_pairs(sequences, settings.scoring)
+        sequences = align_to_reference(sequences, settings.reference, settings.scoring)
+    elif settings.align or reason:
+        if reason:
+            log.info(f"aligning{' every pair' * settings.pairs}: {reason}")
+        if settings.pairs:
+            return align_pairs(sequences, settings.scoring)
+        sequences = align(sequences, settings.scoring, effort=settings.effort)
+    elif settings.asks_to_align:
+        log.warning("the input is aligned, so the options for aligning are unused without `align`")
+    return trim(sequences) if settings.trim else sequences
 
 
 def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis) -> Stages:

@@ -75,7 +75,8 @@ def steiner_tree(coordinates: Coordinates, search: Search | None = None) -> Tree
         search: The objective, and how to look for the tree.
 
     Example:
-        >>> len(steiner_tree(phylomds.classical_mds(phylomds.read_matrix("examples/mammals.phy")).co
-        ordinates)) 11
+        >>> embedding = phylomds.classical_mds(phylomds.read_matrix("examples/mammals.phy"))
+        >>> len(steiner_tree(embedding.coordinates))
+        11
     """
     return steiner_network(coordinates, search).tree

@@ -29,8 +29,10 @@ def split_keys(tree: Tree) -> Words:
     return np.minimum(keys, keys[-1] - keys)[:-1]
 
 
-def on_shared_leaves(trees: Sequence[Tree]) -> tuple[list[Tree], list[str]]:
-    """The trees on the leaves that all have, in order of name; and the other names."""
+def on_shared_leaves(
+    trees: Sequence[Tree], *, keep_roots: bool = False
+) -> tuple[list[Tree], list[str]]:
+    """The trees unrooted, on the leaves that all have, in order of name; and the other names."""
     names = sorted(trees[0].names)
     places = np.array([find_names(names, tree.names) for tree in trees])
     shared = np.flatnonzero((places >= 0).all(axis=0))
@@ -45,13 +47,14 @@ def on_shared_leaves(trees: Sequence[Tree]) -> tuple[list[Tree], list[str]]:
         if len(keep) < len(tree):
             left_out.update(set(tree.names) - {tree.names[leaf] for leaf in keep.tolist()})
         is_whole = len(keep) == len(tree) and (tree.child_counts != 1).all()
-        matched.append((tree.with_leaf_order if is_whole else tree.pruned)(keep))
+        own = (tree.with_leaf_order if is_whole else tree.pruned)(keep)
+        matched.append(own if keep_roots and tree.is_rooted else own.unrooted())
     return matched, sorted(left_out)
 
 
 def on_common_leaves(trees: Sequence[Tree], *, keep_roots: bool = False) -> list[Tree]:
     """`on_shared_leaves` for a summary, which must not lose most of the taxa to a few trees."""
-    matched, left_out = on_shared_leaves(trees)
+    matched, left_out = on_shared_leaves(trees, keep_roots=keep_roots)
     usual, kept = int(np.median([len(tree) for tree in trees])), len(matched[0])
     if left_out and (kept < 4 or 2 * kept <= usual):
         smallest = min(range(len(trees)), key=lambda number: len(trees[number]))
@@ -60,9 +63,7 @@ def on_common_leaves(trees: Sequence[Tree], *, keep_roots: bool = False) -> list
             f" {smallest + 1} has {len(trees[smallest]):,}); remove the trees that lack many"
         )
     warn_left_out(left_out)
-    # Pruning can leave an unrooted tree with a root of two children.
-    pairs = zip(trees, matched)
-    return [new if keep_roots and old.is_rooted else new.unrooted() for old, new in pairs]
+    return matched
 
 
 def warn_left_out(names: Sequence[str]) -> None:

@@ -81,7 +81,7 @@ def compare_trees(
     require_type("other", other, Tree)
     matched, left_out = on_shared_leaves([one, other])
     warn_left_out(left_out)
-    table = SplitTable([tree.unrooted() for tree in matched])
+    table = SplitTable(matched)
     if is_void := bool(left_out) and len(table.names) < _LEAST_SHARED:
         log.warning(f"trees that share under {_LEAST_SHARED} leaves have no distance")
     result: dict[str, float] = {"taxa": len(table.names)}
@@ -161,6 +161,6 @@ class _Rows:
         for other, own in enumerate(values):
             if (find_names(trees[one].names, trees[other].names) >= 0).sum() >= _LEAST_SHARED:
                 pair = on_shared_leaves([trees[one], trees[other]])[0]
-                table = SplitTable([tree.unrooted() for tree in pair])
+                table = SplitTable(pair)
                 own[:] = _metric(table, *metric)(0, slice(1, 2)).ravel()
         return values

@@ -35,16 +35,19 @@ class Forest(NamedTuple):
 def new_forest(guide_links: Ints, root_leaf: int, steps: int) -> Forest:
     """Arrays for comparing trees with a guide, both hanging beside one leaf."""
     size = len(guide_links) + 1
-    a, b, c, d = np.empty((4, size), dtype=np.int64)
     log, trail, walk = (
         np.empty((size, 3), np.int64),
         np.empty((size, 4), np.int64),
         np.empty((4, size), np.int64),
     )
     guide = np.empty((size // 2, 2), dtype=np.int64)
-    forest = Forest(guide, a, b, c, d, log, trail, walk, np.array([0, steps]))
+    per_node = np.empty((4, size), dtype=np.int64)
+    forest = Forest._make([guide, *per_node, log, trail, walk, np.array([0, steps])])
     plant(forest, guide_links, root_leaf)
-    guide[:], a[:] = np.argsort(b[:-1], kind="stable").reshape(-1, 2), np.arange(size)
+    guide[:], forest.representatives[:] = (
+        np.argsort(forest.parents[:-1], kind="stable").reshape(-1, 2),
+        np.arange(size),
+    )
     return forest
 
 
