@@ -20,6 +20,7 @@ SECTIONS = (
     "bayes",
     "calibration",
     "likelihood",
+    "iqtree",
     "estimators",
     "posterior",
     "scale",

@@ -6,6 +6,7 @@ from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
+from phylomds.data.supermatrix import concatenate
 from phylomds.data.traits import Traits
 from phylomds.distances.brownian import Drift, drift
 from phylomds.distances.matrix import distance_matrix, ruler_for
@@ -16,6 +17,7 @@ from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matr
 from phylomds.formats.newick import format_newick, parse_newick
 from phylomds.formats.objects import from_biopython, from_ete3, to_biopython, to_ete3
 from phylomds.formats.pairs import write_pairs
+from phylomds.formats.partitions import read_partitions
 from phylomds.formats.sequences import read_sequences, write_sequences
 from phylomds.formats.traits import read_traits, write_traits
 from phylomds.formats.trees import read_tree, read_trees, write_trees
@@ -88,6 +90,7 @@ __all__ = [
     "classical_mds",
     "compare_all",
     "compare_trees",
+    "concatenate",
     "consensus",
     "distance_matrix",
     "drift",
@@ -105,6 +108,7 @@ __all__ = [
     "read_coordinates",
     "read_matrix",
     "read_partial_matrix",
+    "read_partitions",
     "read_point_sets",
     "read_sequences",
     "read_traits",

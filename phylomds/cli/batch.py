@@ -67,7 +67,10 @@ def command(
     index, count = shard or (1, 1)
     summary = out_dir / (f"summary-{index}-of-{count}.tsv" if shard else "summary.tsv")
     require_own_summary(summary)
-    recipe = recipe_for(options | vars(reading), options["start"], options["reference"])
+    recipe = recipe_for(
+        options | vars(reading),
+        *(options[name] for name in ("start", "reference", "partitions", "constraint")),
+    )
     folder = Folder(out_dir.absolute(), recipe)
     builder = Builder(folder, reading, take_settings(options), **options)
     jobs = folder.plan(paths)[index - 1 :: count]

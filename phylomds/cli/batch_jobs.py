@@ -4,6 +4,7 @@ import logging
 import time
 from dataclasses import dataclass, replace
 
+from phylomds.cli.run_options import with_partitions
 from phylomds.cli.tree_options import rooter
 from phylomds.cli.wording import with_flags
 from phylomds.errors import DataError, OptionError
@@ -26,6 +27,7 @@ class Builder:
     reading: Reading
     settings: Settings
     reference: str | None
+    partitions: str | None
     midpoint: bool
     outgroup: str | None
 
@@ -49,6 +51,7 @@ class Builder:
         with silenced() as messages, reading_input(job.source, self.reading) as data:
             rooted = rooter(self.midpoint, self.outgroup, data.names)
             settings = replace(self.settings, reference=read_reference(self.reference, data))
+            settings = with_partitions(settings, data, self.partitions)
             tree = rooted((found := analyse(data, settings)).tree)
         warnings = (
             with_flags(each.getMessage()) for each in messages if each.levelno >= logging.WARNING

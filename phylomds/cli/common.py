@@ -61,10 +61,10 @@ def _several_or_piped(
     return files if files or ctx.resilient_parsing else (piped_input(),)
 
 
-def trees_argument(kind: click.ParamType[Any] = INPUT) -> Decorator:
-    """Any number of files of trees, or folders of them."""
+def files_argument(metavar: str = "TREES", kind: click.ParamType[Any] = INPUT) -> Decorator:
+    """Any number of files, or folders of them."""
     return click.argument(
-        "files", metavar="[TREES]...", type=kind, nargs=-1, callback=_several_or_piped
+        "files", metavar=f"[{metavar}]...", type=kind, nargs=-1, callback=_several_or_piped
     )
 
 

@@ -3,14 +3,14 @@ from typing import Any
 import click
 
 from phylomds.checks import choices_of
-from phylomds.cli.common import output_option, subcommand, trees_argument
+from phylomds.cli.common import files_argument, output_option, subcommand
 from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 from phylomds.cli.values import TREE_INPUT, one_of
 from phylomds.options.stages import ConsensusMethod
 
 
 @subcommand
-@trees_argument()
+@files_argument()
 @click.option(
     "--method",
     type=one_of(*choices_of(ConsensusMethod)),

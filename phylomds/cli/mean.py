@@ -1,9 +1,9 @@
-from phylomds.cli.common import output_option, seed_option, subcommand, trees_argument
+from phylomds.cli.common import files_argument, output_option, seed_option, subcommand
 from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 
 
 @subcommand
-@trees_argument()
+@files_argument()
 @burn_in_option
 @seed_option
 @output_option

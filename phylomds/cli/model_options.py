@@ -1,14 +1,17 @@
 """The options that describe a substitution model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from phylomds.cli.common import Decorator, field_option, together
-from phylomds.cli.values import POSITIVE, ListOf, one_of
+from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
 from phylomds.options.likelihood import Refinement
 from phylomds.options.model import Model
 from phylomds.runtime.messages import log
+
+if TYPE_CHECKING:
+    from phylomds.tree.tree import Tree
 
 PARAMETERS = ("kappa", "frequencies", "exchanges", "gamma")
 parameter_options = together(
@@ -36,12 +39,15 @@ def model_options(prefix: str = "") -> Decorator:
             default=Model.rates,
             help="How rates vary between sites.",
         ),
+        click.option("--partitions", type=INPUT, metavar="FILE", help="In RAxML's form, or NEXUS."),
+        click.option("--constraint", type=INPUT, metavar="TREE", help="Keep this tree's splits."),
     )
 
 
 search_options = together(
     click.option("--thorough", is_flag=True, help="Work longer, for a better result."),
     field_option(Refinement, "support", help="Add SH-like local supports."),
+    field_option(Refinement, "fast_bootstrap", "Add supports in the manner of UFBoot2."),
 )
 
 
@@ -49,6 +55,13 @@ def take_model(options: dict[str, Any]) -> Model:
     """Remove `model_options` and `parameter_options` from a command's, and build their value."""
     parameters = {name: options.pop(name) for name in PARAMETERS}
     return Model(options.pop("model"), options.pop("rates"), **parameters)
+
+
+def take_constraint(options: dict[str, Any]) -> "Tree | None":
+    from phylomds.formats.trees import read_tree
+
+    path = options.pop("constraint")
+    return read_tree(path) if path else None
 
 
 def announce_likelihood(value: float) -> None:

@@ -45,7 +45,7 @@ def _tree_output(ctx: click.Context) -> str:
 def _outputs(ctx: click.Context) -> Iterator[tuple[str, str]]:
     yield from ((param.name or "", path) for param, path in _paths(ctx, OUTPUT))
     if folder := ctx.params.get("keep"):
-        source, tree = identity(ctx.params["source"]), identity(ctx.params["output"], 1)
+        source, tree = identity(ctx.params["files"][0]), identity(ctx.params["output"], 1)
         for name in KEPT_FILES:
             # A run from a kept file leaves that file as it is, and both trees are the same.
             if identity(folder / name) not in (source, tree if name == "tree.nwk" else None):

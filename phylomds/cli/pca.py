@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from phylomds.cli.common import output_option, seed_option, subcommand, trees_argument
+from phylomds.cli.common import files_argument, output_option, seed_option, subcommand
 from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 from phylomds.cli.values import OUTPUT
 
@@ -10,7 +10,7 @@ _PATH_TREES = 21
 
 
 @subcommand
-@trees_argument()
+@files_argument()
 @click.option("--path", type=OUTPUT, metavar="FILE", help="Write trees along the geodesic.")
 @click.option("--interior", is_flag=True, help="Leave the leaf edges out.")
 @burn_in_option

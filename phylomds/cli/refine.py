@@ -1,24 +1,28 @@
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from phylomds.checks import choices_of
 from phylomds.cli.common import (
+    files_argument,
     output_option,
     refuse_unless,
     report_option,
     seed_option,
     subcommand,
-    trees_argument,
 )
 from phylomds.cli.model_options import (
     announce_likelihood,
     model_options,
     parameter_options,
     search_options,
+    take_constraint,
     take_model,
 )
 from phylomds.cli.reading_options import reading_options
+from phylomds.cli.sampler_options import checkpoint_at, checkpoint_option
+from phylomds.cli.stage_options import constant_sites_option
 from phylomds.cli.tree_options import error_context_of, for_each, read_sample
 from phylomds.cli.values import INPUT, TREE_INPUT, ListOf, Number, one_of
 from phylomds.options.likelihood import PenaltyKind
@@ -26,8 +30,15 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 
 
 @subcommand
-@trees_argument(TREE_INPUT)
-@click.option("--alignment", type=INPUT, required=True, metavar="FILE", help="The sequences.")
+@files_argument(kind=TREE_INPUT)
+@click.option(
+    "--alignment",
+    type=INPUT,
+    required=True,
+    multiple=True,
+    metavar="FILE",
+    help="The sequences; or several genes, or a folder.",
+)
 @reading_options(*OF_SEQUENCES)
 @model_options()
 @parameter_options
@@ -48,12 +59,16 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 )
 @click.option("--guide", type=INPUT, metavar="TREE", help="The ridge's guide tree.")
 @click.option("--guide-lengths", is_flag=True, help="Keep the guide's lengths; do not refit them.")
+@constant_sites_option
+@checkpoint_option
 @seed_option
 @report_option
 @output_option
 def command(
     files: tuple[str, ...],
-    alignment: str,
+    alignment: tuple[str, ...],
+    partitions: str | None,
+    checkpoint: str | None,
     reading: Reading,
     thorough: bool,
     keep_topology: bool,
@@ -72,10 +87,8 @@ def command(
 
     Example: phylomds nj examples/mammals.phy | phylomds refine --alignment examples/mammals.fasta
     """
-    from phylomds.alignment.diagnosis import require_aligned
+    from phylomds.cli.genes import as_given, partitions_for, read_genes
     from phylomds.cli.report import Report
-    from phylomds.formats.sequences import read_sequences_as
-    from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.refine import refine
     from phylomds.likelihood.shrink import shrink
@@ -83,26 +96,37 @@ def command(
 
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
-    if alignment == "-" and "-" in files:
+    if "-" in alignment and "-" in files:
         raise click.UsageError("the trees and the alignment cannot both be standard input.")
     effort: Effort = "lengths" if keep_topology else "thorough" if thorough else "search"
-    refinement = Refinement(take_model(options), "score" if score_only else effort, **options)
+    model, constraint = take_model(options), take_constraint(options)
+    refinement = Refinement(
+        model, "score" if score_only else effort, constraint=constraint, **options
+    )
     refuse_unless(penalty, "--penalty", "strengths", "guide", "guide_lengths")
     if penalty:
         penalty = Penalty(
             penalty, strengths or (), read_tree(guide) if guide else None, guide_lengths
         )
     with Report(report) as record:
-        sequences, trees = read_sequences_as(alignment, reading), read_sample(files)[0]
-        with error_context(alignment):
-            require_aligned(sequences, "a likelihood")
+        (sequences, genes), (trees, _) = (
+            read_genes(alignment, reading, as_given),
+            read_sample(files),
+        )
+        refuse_unless(len(trees) == 1 and not penalty, "one tree and no penalty", "checkpoint")
+        refinement = replace(
+            refinement, partitions=partitions_for(sequences, partitions, model, genes)
+        )
         record.finished("read")
         with error_context_of(files):
             if penalty:
                 shrunk = for_each(trees, lambda tree: shrink(sequences, tree, penalty, refinement))
                 results = [result for own in shrunk for result in own]
             else:
-                results = for_each(trees, lambda tree: refine(sequences, tree, refinement))
+                results = for_each(
+                    trees,
+                    lambda tree: refine(sequences, tree, refinement, checkpoint_at(checkpoint)),
+                )
         record.finished("refine")
         record.add_likelihoods(results)
         write_trees(output, [result.tree for result in results])

@@ -50,6 +50,11 @@ class Report(logging.Handler):
         """The last tree's values stand at the top; if there are several, all follow."""
         entries = [
             {"log_likelihood": each.log_likelihood, "parameters": each.model.parameters()}
+            | (
+                {"partitions": {x.name: x.model and x.model.parameters() for x in each.partitions}}
+                if each.partitions
+                else {}
+            )
             | ({} if each.strength is None else {"strength": each.strength})
             for each in results
         ]

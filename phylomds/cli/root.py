@@ -1,12 +1,12 @@
 import click
 
-from phylomds.cli.common import output_option, subcommand, trees_argument
+from phylomds.cli.common import files_argument, output_option, subcommand
 from phylomds.cli.tree_options import error_context_of, for_each, read_sample, root_options, rooter
 from phylomds.cli.values import TREE_INPUT
 
 
 @subcommand
-@trees_argument(TREE_INPUT)
+@files_argument(kind=TREE_INPUT)
 @root_options
 @output_option
 def command(files: tuple[str, ...], midpoint: bool, outgroup: str | None, output: str) -> None:

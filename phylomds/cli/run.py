@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -6,25 +8,28 @@ import click
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
+    files_argument,
     output_option,
     refuse_unless,
     report_option,
-    source_argument,
     subcommand,
 )
 from phylomds.cli.model_options import announce_likelihood
 from phylomds.cli.reading_options import reading_options
-from phylomds.cli.run_options import run_options, take_settings
+from phylomds.cli.run_options import run_options, take_settings, with_partitions
 from phylomds.cli.sampler_options import checkpoint_at, checkpoint_option
 from phylomds.cli.stage_options import eigenvalues_option, points_option
 from phylomds.cli.tree_options import rooter
 from phylomds.cli.values import OUTPUT
+from phylomds.options.likelihood import Partition
 from phylomds.options.reading import Reading
+from phylomds.options.settings import Settings
+from phylomds.options.stages import Scoring
 
 
 @subcommand
 @cluster_options
-@source_argument("INPUT")
+@files_argument("INPUT")
 @reading_options()
 @run_options
 @checkpoint_option
@@ -43,7 +48,8 @@ from phylomds.options.reading import Reading
 @report_option
 @output_option
 def command(
-    source: str,
+    files: tuple[str, ...],
+    partitions: str | None,
     reading: Reading,
     reference: str | None,
     eigenvalues: str | None,
@@ -61,20 +67,21 @@ def command(
     """Build a tree from sequences, distances or allele frequencies.
 
     The tree is that of `align | distance | mds | steiner`, without the files between them.
-    Sequences are aligned only if they need it.
+    Sequences are aligned only if they need it. Several files, or a folder, are joined as genes.
 
     Example: phylomds run examples/mammals.fasta
     """
     from phylomds.cli.report import Report
     from phylomds.cli.stage_files import StageFiles
-    from phylomds.formats.inputs import read_reference, reading_input
+    from phylomds.formats.inputs import read_reference
     from phylomds.formats.trees import write_trees
     from phylomds.pipeline.analysis import Analysis
     from phylomds.pipeline.run import stages
 
     refuse_unless(not options["bayes"], "classical scaling, not --bayes", "eigenvalues", "points")
     refuse_unless(options["bootstrap"] or options["bayes"], "--bootstrap", "replicates")
-    files = StageFiles(source, keep, eigenvalues, points, replicates)
+    source = files[0]
+    side_files = StageFiles(source, keep, eigenvalues, points, replicates)
 
     with Report(report) as record:
         settings = replace(
@@ -83,13 +90,14 @@ def command(
             all_eigenvalues=bool(eigenvalues),
             checkpoint=checkpoint_at(checkpoint),
         )
-        with reading_input(source, reading) as data:
+        with _reading(files, reading, settings) as (data, genes, settings):
             record.finished("read")
             record.facts["taxa"] = len(data)
             rooted = rooter(midpoint, outgroup, data.names)
             settings = replace(settings, reference=read_reference(reference, data))
+            settings = with_partitions(settings, data, partitions, genes)
             for stage in stages(data, settings, found := Analysis()):
-                files.save(stage, found)
+                side_files.save(stage, found)
                 record.finished(stage)
                 if html and found.distances:
                     record.keep_distances(found.distances)
@@ -99,10 +107,32 @@ def command(
             record.add_likelihoods([found.refined])
         elif found.log_likelihood is not None:
             record.facts["log_likelihood"] = found.log_likelihood
-        files.save("write", found)
+        side_files.save("write", found)
         write_trees(output, [found.tree])
         if html:
             record.write_page(html, source, found.tree)
         record.finished("write")
     if "log_likelihood" in record.facts:
         announce_likelihood(record.facts["log_likelihood"])
+
+
+@contextmanager
+def _reading(
+    files: tuple[str, ...], reading: Reading, settings: Settings
+) -> Iterator[tuple[Any, list[Partition], Settings]]:
+    """The data, any genes that they were joined from, and the settings that are left to apply."""
+    from phylomds.cli.genes import are_genes, read_genes
+    from phylomds.formats.inputs import reading_input
+    from phylomds.pipeline.run import one_alignment
+
+    if are_genes(files):
+        refuse_unless(False, "one file", "pairs", "reference")
+        alignment, genes = read_genes(files, reading, lambda gene: one_alignment(gene, settings))
+        yield (
+            alignment,
+            genes,
+            replace(settings, align=False, scoring=Scoring(), effort=None, trim=False),
+        )
+    else:
+        with reading_input(files[0], reading) as data:
+            yield data, [], settings

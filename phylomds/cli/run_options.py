@@ -1,11 +1,13 @@
 """The options that `run` and `batch` share, and the settings that they stand for."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from phylomds.cli.common import field_option, refuse_unless, together
-from phylomds.cli.model_options import model_options, search_options
+from phylomds.cli.model_options import model_options, search_options, take_constraint
 from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
     SCORING,
@@ -18,15 +20,16 @@ from phylomds.cli.stage_options import (
 )
 from phylomds.cli.tree_options import root_options
 from phylomds.cli.values import Number
-from phylomds.options.likelihood import Refinement
+from phylomds.options.likelihood import Partition, Refinement
 from phylomds.options.mcmc import Bayes
 from phylomds.options.model import Model
 from phylomds.options.settings import Settings
 from phylomds.options.stages import Scoring, Search
 
+_OF_REFINEMENT = ("support", "fast_bootstrap", "partitions", "constraint")
 _OF_SETTINGS = (
     *("align", "pairs", "trim", "model", "gamma", "gaps", "scale", "zeros", "root_value"),
-    *("transform", "dims", "refit", "method", "bootstrap", "transfer"),
+    *("transform", "dims", "refit", "method", "bootstrap", "transfer", "constant_sites"),
 )
 
 run_options = together(
@@ -68,12 +71,18 @@ def take_settings(options: dict[str, Any]) -> Settings:
         return {name: options.pop(name) for name in names}
 
     refines, is_bayesian, start = take("refine", "bayes", "start").values()
-    refuse_unless(refines, "--refine", "ml_model", "ml_rates", "support")
-    refuse_unless(is_bayesian, "--bayes", "landmarks", "checkpoint", *SCHEDULE)
+    refuse_unless(refines, "--refine", "ml_model", "ml_rates", *_OF_REFINEMENT)
+    refuse_unless(is_bayesian, "--bayes", "landmarks", *SCHEDULE)
     search = Search(start=read_tree(start) if start else None, **take(*SEARCH))
     model = Model(*take("ml_model", "ml_rates").values())
-    thorough, support, landmarks = take("thorough", "support", "landmarks").values()
-    refinement = Refinement(model, "thorough" if thorough else "search", support, search.seed)
+    thorough, landmarks = take("thorough", "landmarks").values()
+    refinement = Refinement(
+        model,
+        "thorough" if thorough else "search",
+        seed=search.seed,
+        constraint=take_constraint(options),
+        **take("support", "fast_bootstrap"),
+    )
     schedule = take_schedule(options, search.seed)
     return Settings(
         scoring=Scoring(**take(*SCORING)),
@@ -83,3 +92,16 @@ def take_settings(options: dict[str, Any]) -> Settings:
         bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,
         **take(*_OF_SETTINGS),
     )
+
+
+def with_partitions(
+    settings: Settings, data: object, path: str | None, genes: Sequence[Partition] = ()
+) -> Settings:
+    from phylomds.cli.genes import partitions_for
+    from phylomds.data.sequences import Sequences
+
+    if not (settings.refinement and isinstance(data, Sequences)):
+        return settings
+    model = (settings.with_likelihood_model().refinement or settings.refinement).model
+    partitions = partitions_for(data, path, model, genes)
+    return replace(settings, refinement=replace(settings.refinement, partitions=partitions))

@@ -1,15 +1,16 @@
+from dataclasses import replace
 from typing import Any
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
     field_option,
+    files_argument,
     output_option,
     report_option,
     seed_option,
-    source_argument,
     subcommand,
 )
-from phylomds.cli.model_options import model_options, parameter_options, take_model
+from phylomds.cli.model_options import model_options, parameter_options, take_constraint, take_model
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import (
     checkpoint_at,
@@ -18,7 +19,7 @@ from phylomds.cli.sampler_options import (
     take_schedule,
     trace_option,
 )
-from phylomds.cli.stage_options import start_option
+from phylomds.cli.stage_options import constant_sites_option, start_option
 from phylomds.cli.values import POSITIVE
 from phylomds.options.likelihood import Sampling
 from phylomds.options.reading import OF_SEQUENCES, Reading
@@ -26,13 +27,14 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 
 @subcommand
 @cluster_options
-@source_argument("SEQUENCES")
+@files_argument("SEQUENCES")
 @field_option(Sampling, "trees", "Trees to write.", least=1)
 @reading_options(*OF_SEQUENCES)
 @model_options()
 @parameter_options
 @field_option(Sampling, "prior_mean", type=POSITIVE, help="Of a branch's exponential prior.")
 @field_option(Sampling, "temperatures", "Tempered trees in each chain.", least=1)
+@constant_sites_option
 @start_option
 @schedule_options(Sampling().schedule.burn_in)
 @checkpoint_option
@@ -41,7 +43,8 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 @report_option
 @output_option
 def command(
-    source: str,
+    files: tuple[str, ...],
+    partitions: str | None,
     reading: Reading,
     start: str | None,
     checkpoint: str | None,
@@ -57,22 +60,23 @@ def command(
 
     Example: phylomds sample examples/mammals.fasta --model jc69 --rates none | phylomds consensus
     """
-    from phylomds.alignment.diagnosis import why_unaligned
-    from phylomds.alignment.multiple import align
+    from phylomds.cli.genes import aligned_if_needed, partitions_for, read_genes
     from phylomds.cli.report import Report
     from phylomds.formats.posterior import write_trace
-    from phylomds.formats.sequences import read_sequences_as
     from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.posterior.solve import sample_trees
     from phylomds.pipeline.run import start_tree
 
-    sampling = Sampling(take_model(options), schedule=take_schedule(options, seed), **options)
+    model, constraint = take_model(options), take_constraint(options)
+    sampling = Sampling(
+        model, constraint=constraint, schedule=take_schedule(options, seed), **options
+    )
     with Report(report) as record:
-        alignment = read_sequences_as(source, reading)
+        alignment, genes = read_genes(files, reading, aligned_if_needed)
+        sampling = replace(sampling, partitions=partitions_for(alignment, partitions, model, genes))
         record.finished("read")
-        with error_context(source):
-            alignment = align(alignment) if why_unaligned(alignment) else alignment
+        with error_context(files[0]):
             tree = read_tree(start) if start else start_tree(alignment, seed)
             found = sample_trees(alignment, tree, sampling, checkpoint_at(checkpoint))
         record.finished("sample")

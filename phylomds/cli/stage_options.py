@@ -6,7 +6,17 @@ import click
 
 from phylomds.checks import choices_of
 from phylomds.cli.common import Decorator, field_option, seed_option, together
-from phylomds.cli.values import INPUT, OUTPUT, POSITIVE, TREE_INPUT, Number, WordOr, one_of
+from phylomds.cli.values import (
+    INPUT,
+    OUTPUT,
+    POSITIVE,
+    TREE_INPUT,
+    ListOf,
+    Number,
+    Suggested,
+    WordOr,
+    one_of,
+)
 from phylomds.models.registry import families
 from phylomds.options.settings import Settings
 from phylomds.options.stages import AlignmentEffort, Dims, Scoring, Search, Transform
@@ -43,11 +53,19 @@ def effort_of(fast: bool, thorough: bool) -> AlignmentEffort | None:
     return "fast" if fast else "thorough" if thorough else None
 
 
+constant_sites_option = click.option(
+    "--constant-sites",
+    type=ListOf(click.IntRange(0)),
+    metavar="A,C,G,T",
+    help="The constant columns that an alignment of SNPs leaves out.",
+)
+
 sequence_distance_options = together(
     click.option(
         "--model",
-        type=one_of(*(family.name for family in families("distance"))),
-        help="Model of the distances.  [default: by likelihood, with each site's rate]",
+        metavar="NAME",
+        type=Suggested(*(each.name for each in families("distance"))),
+        help="Such as jc69, k80, tn93, snp or lg.  [default: with each site's rate]",
     ),
     click.option(
         "--gamma", type=WordOr(POSITIVE, "auto"), help="Shape (alpha) of the sites' gamma rates."
@@ -57,6 +75,7 @@ sequence_distance_options = together(
         "gaps",
         help="Skip an unknown site for that pair, or for all.",
     ),
+    constant_sites_option,
 )
 distance_options = together(
     sequence_distance_options,

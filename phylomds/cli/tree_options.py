@@ -1,7 +1,5 @@
 """The options of commands that read a sample of trees, or root one."""
 
-import os
-import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, TypeVar
@@ -11,6 +9,7 @@ import click
 from phylomds.cli.common import together
 from phylomds.cli.values import Number
 from phylomds.errors import DataError
+from phylomds.formats.folders import TREE_FILE, files_in
 from phylomds.runtime.messages import log, some
 
 if TYPE_CHECKING:
@@ -18,10 +17,6 @@ if TYPE_CHECKING:
 
 
 Result = TypeVar("Result")
-
-_TREE_FILE = re.compile(
-    r"[^.].*\.(nwk|newick|tre|trees?|treefile|t|bestTree)(\.(gz|bz2|xz|zst))?$", re.I
-)
 
 
 def _count_or_share(ctx: click.Context, param: click.Parameter, text: str) -> float:
@@ -46,19 +41,6 @@ root_options = together(
 )
 
 
-def tree_files(files: Sequence[str]) -> list[str]:
-    """The files, with each folder standing for its files of trees."""
-    paths = []
-    for file in files:
-        if not os.path.isdir(file):
-            paths.append(file)
-        elif names := sorted(filter(_TREE_FILE.match, os.listdir(file))):
-            paths += [os.path.join(file, name) for name in names]
-        else:
-            raise DataError(f"{file} holds no file that ends in .nwk, .tre, .treefile or the like")
-    return paths
-
-
 def error_context_of(files: Sequence[str]) -> AbstractContextManager[None]:
     """`error_context` for work on the trees of several files."""
     from phylomds.formats.streams import error_context
@@ -72,7 +54,7 @@ def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], 
     from phylomds.formats.trees import read_runs
 
     trees, numbers, total = list["Tree"](), list[int](), 0
-    for file in tree_files(files):
+    for file in files_in(files, TREE_FILE):
         for run in read_runs(file):
             skipped = int(burn_in if burn_in >= 1 else burn_in * len(run) + 1e-9)
             if skipped >= len(run):

@@ -76,6 +76,21 @@ class WordOr(click.ParamType[Any]):
         return one_of(*self._words).shell_complete(ctx, param, incomplete)
 
 
+class Suggested(click.ParamType[str]):
+    """Any text, in lower case. The shell completes it from a few usual ones."""
+
+    name = "name"
+
+    def __init__(self, *words: str) -> None:
+        self._words = words
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> str:
+        return str(value).lower()
+
+    def shell_complete(self, ctx: Any, param: Any, incomplete: str) -> list[Any]:
+        return one_of(*self._words).shell_complete(ctx, param, incomplete)
+
+
 class ListOf(click.ParamType[list[Any]]):
     """Comma-separated values."""
 

@@ -1,6 +1,6 @@
 """MatrixBuilder a matrix, block by block, from the counts of its pairs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from phylomds.data.names import Names
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for, round_in_place
 from phylomds.data.sequences import Sequences
-from phylomds.distances.counts import Counts, PackedCounts, TableCounts
+from phylomds.distances.counts import Counts, PackedCounts, TableCounts, WithConstantSites
 from phylomds.distances.formulas import Formula, distance_model, model_name
 from phylomds.distances.ml import Gradients
 from phylomds.distances.packed import Packed
@@ -35,6 +35,7 @@ class DistanceModel:
     frequencies: Floats
     gamma: float | None
     gradients: Gradients | None = None
+    constant_sites: Floats | None = None
 
     @classmethod
     def of(
@@ -47,9 +48,20 @@ class DistanceModel:
             )
         return cls(name, composition.sum(axis=0) / composition.sum(), gamma)
 
+    def with_constant_sites(self, counts: Floats, sites: float) -> "DistanceModel":
+        """For an alignment of so many sites, which leaves out these constant ones."""
+        frequencies = (self.frequencies * sites + counts) / (sites + counts.sum())
+        return replace(self, frequencies=frequencies, constant_sites=counts)
+
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """Travel to a cluster's workers without the model, which they make anew."""
-        return DistanceModel, (self.name, self.frequencies, self.gamma, self.gradients)
+        return DistanceModel, (
+            self.name,
+            self.frequencies,
+            self.gamma,
+            self.gradients,
+            self.constant_sites,
+        )
 
     @cached_property
     def _formula(self) -> Formula:
@@ -63,6 +75,8 @@ class DistanceModel:
         return self.name + (f" with gamma {self.gamma:g}" if self.gamma else "")
 
     def distances(self, counts: Counts) -> Floats:
+        if self.constant_sites is not None:
+            counts = WithConstantSites(counts, self.constant_sites)
         with np.errstate(all="ignore"):
             return self._formula(counts)
 

@@ -5,6 +5,7 @@ The pairs come from one alignment, or each from an alignment of its own; the mod
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,21 @@ class TableCounts:
         return ml_distances(gradients, *self._rows, np.column_stack([starts, starts, sites]))
 
 
-Counts = PackedCounts | TableCounts
+class WithConstantSites:
+    """Counts, plus so many sites of each state at which every pair agrees."""
+
+    def __init__(self, counts: "Counts", constant: Floats) -> None:
+        self._counts, self._constant = counts, constant
+        self.shared: Floats = counts.shared + constant.sum()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._counts, name)
+
+    def joint(self, state: int, other: int) -> Floats:
+        return self._counts.joint(state, other) + self._constant[state] * (state == other)
+
+
+Counts = PackedCounts | TableCounts | WithConstantSites
 
 
 @kernel

@@ -1,18 +1,23 @@
 """The distance stage: from an alignment, or from aligned pairs, to a matrix."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from phylomds.checks import require_choice, require_type
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
+from phylomds.data.variable_sites import has_only_variable_sites
 from phylomds.distances.builder import DistanceModel, MatrixBuilder
 from phylomds.distances.formulas import model_name
 from phylomds.distances.packed import Packed
 from phylomds.distances.sequences import SequenceDistances
 from phylomds.distances.site_rates import with_site_rates
 from phylomds.errors import OptionError
+from phylomds.options.likelihood import check_constant_sites
 from phylomds.options.stages import Gamma, Gaps
+from phylomds.runtime.messages import log
 
 
 def distance_matrix(
@@ -22,6 +27,7 @@ def distance_matrix(
     gamma: Gamma = None,
     gaps: Gaps = "pairwise",
     count_sites: bool = False,
+    constant_sites: Sequence[int] | None = None,
 ) -> DistanceMatrix:
     """The distances between aligned sequences, to ten digits of the largest.
 
@@ -32,6 +38,7 @@ def distance_matrix(
         gamma: The shape of the sites' gamma rates, or "auto".
         gaps: "pairwise" skips an unknown site for that pair, and "complete" for all.
         count_sites: Whether to record how many sites each pair was compared at.
+        constant_sites: How many constant columns of A, C, G and T an alignment of SNPs leaves out.
 
     Example:
         >>> alignment = phylomds.read_sequences("examples/mammals.fasta")
@@ -40,9 +47,11 @@ def distance_matrix(
     """
     require_type("data", data, Sequences, AlignedPairs)
     if isinstance(data, Sequences):
-        return ruler_for(data, model, gamma=gamma, gaps=gaps).matrix(count_sites=count_sites)
-    if gaps != "pairwise":
-        raise OptionError("gaps must be pairwise, or complete for one alignment of all sequences")
+        return ruler_for(data, model, gamma=gamma, gaps=gaps, constant_sites=constant_sites).matrix(
+            count_sites=count_sites
+        )
+    if gaps != "pairwise" or constant_sites:
+        raise OptionError("`gaps` and `constant_sites` need one alignment of all sequences")
     composition = data.sequences.composition()
     chosen = DistanceModel.of(data.sequences, composition, model, _shape(gamma, model, data))
     builder = MatrixBuilder(data.names, chosen, composition.sum(axis=1), count_sites)
@@ -51,7 +60,12 @@ def distance_matrix(
 
 
 def ruler_for(
-    alignment: Sequences, model: str | None = None, *, gamma: Gamma = None, gaps: Gaps = "pairwise"
+    alignment: Sequences,
+    model: str | None = None,
+    *,
+    gamma: Gamma = None,
+    gaps: Gaps = "pairwise",
+    constant_sites: Sequence[int] | None = None,
 ) -> SequenceDistances:
     """The distances of `distance_matrix`, measured only on demand, for `landmark_mds`.
 
@@ -61,15 +75,29 @@ def ruler_for(
             likelihood, with each site's rate.
         gamma: The shape of the sites' gamma rates, or "auto".
         gaps: "pairwise" skips an unknown site for that pair, and "complete" for all.
+        constant_sites: As for `distance_matrix`.
     """
     require_type("alignment", alignment, Sequences)
     require_choice("gaps", gaps, Gaps)
     alignment = alignment.without_empty()
+    check_constant_sites(constant_sites)
+    if any(constant_sites or ()) and alignment.alphabet.name != "dna":
+        raise OptionError("`constant_sites` is for DNA")
+    if not (model or gamma or constant_sites) and has_only_variable_sites(alignment):
+        model = "raw"
+        log.warning(
+            "no column is constant, so distances are the shares of these sites that differ;"
+            " `constant_sites` gives true ones"
+        )
     packed = Packed.of(alignment, complete=gaps == "complete")
     composition = packed.composition()
     chosen = DistanceModel.of(alignment, composition, model, _shape(gamma, model, alignment))
+    if is_partial := any(constant_sites or ()):
+        chosen = chosen.with_constant_sites(
+            np.array(constant_sites, float), composition.sum(axis=1).mean()
+        )
     source = SequenceDistances(alignment.names, packed, chosen, composition.sum(axis=1))
-    return source if model or gamma else with_site_rates(source)
+    return source if model or gamma or is_partial else with_site_rates(source)
 
 
 def _shape(gamma: Gamma, model: str | None, data: Sequences | AlignedPairs) -> float | None:

@@ -6,7 +6,6 @@ A record says which input a tree is from, and lets a later run see that neither 
 import hashlib
 import json
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,13 +15,13 @@ from typing import Any
 
 from phylomds import __version__
 from phylomds.errors import DataError
+from phylomds.formats.folders import stem_of
 from phylomds.formats.newick import format_newick
 from phylomds.formats.streams import Location, reading, write
 from phylomds.formats.table import guarded
 from phylomds.tree.tree import Tree
 
 _RECORDS = ".phylomds"
-_SUFFIXES = re.compile(r"(?<=.)\.\w+(\.(gz|bz2|xz|zst))?$")
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Folder:
         """A job for each distinct path. Where base names clash, a hash of the path is added."""
         (self.path / _RECORDS).mkdir(parents=True, exist_ok=True)
         sources = {os.path.abspath(file): file for file in files}
-        stems = {source: _SUFFIXES.sub("", os.path.basename(source))[:200] for source in sources}
+        stems = {source: stem_of(source)[:200] for source in sources}
         counts = Counter(stem.casefold() for stem in stems.values())
         jobs = []
         for source, file in sources.items():

@@ -36,15 +36,15 @@ class ParameterFit:
     ) -> None:
         """With `rescale`, the lengths get a common factor, as they trade off with the rates."""
         self.space = ParameterSpace(models, starts)
-        self._point, self._rescales = self.space.start.copy(), rescale
+        self.point, self._rescales = self.space.start.copy(), rescale
         is_alone = len(models) == 1 and not (rescale and self.space.rate_columns > 1)
         self._fits_rates = not is_alone and not any(model.rate for model in models)
         if not self._fits_rates:
-            self.space.lowest[:, 0] = self.space.highest[:, 0] = self._point[:, 0]
+            self.space.lowest[:, 0] = self.space.highest[:, 0] = self.point[:, 0]
 
     @property
     def models(self) -> Models:
-        models = self.space.models_at(self._point)
+        models = self.space.models_at(self.point)
         return models if len(models) > 1 else (models[0].filled(rate=self.space.models[0].rate),)
 
     def improve(self, fitted: FittedTree, tolerance: float) -> tuple[FittedTree, float]:
@@ -52,8 +52,8 @@ class ParameterFit:
         logs = self.climb(fitted, tolerance)
         if self._fits_rates:
             sites = fitted.patterns.by_partition(np.ones(1))
-            factor = np.average(np.exp(self._point[:, 0]), weights=sites)
-            self._point[:, 0] -= np.log(factor)
+            factor = np.average(np.exp(self.point[:, 0]), weights=sites)
+            self.point[:, 0] -= np.log(factor)
             if self._rescales:
                 lengths, floor = fitted.tree.lengths, fitted.floor
                 scaled = np.clip(lengths * factor, floor, LONGEST)
@@ -67,7 +67,7 @@ class ParameterFit:
         def score(point: Floats) -> Floats:
             return of_models(space.models_at(point))
 
-        point, logs = self._point, score(self._point)
+        point, logs = self.point, score(self.point)
         # The two groups hardly affect each other, and the first needs more steps.
         groups = [
             range(not self._fits_rates, space.rate_columns),
@@ -87,7 +87,7 @@ class ParameterFit:
                 groups = groups[1:] if abs(changes[0]) < REACH[0] else groups
         for columns in filter(None, groups):
             point, logs = _ascend(score, space, patterns, list(columns), (point, logs), tolerance)
-        self._point = point
+        self.point = point
         return patterns.by_partition(logs)
 
 

@@ -8,13 +8,17 @@ from phylomds.checks import require_type
 from phylomds.data.alphabets import DNA
 from phylomds.data.names import find_all_names, find_names
 from phylomds.data.sequences import Sequences
+from phylomds.data.variable_sites import has_only_variable_sites
 from phylomds.errors import DataError, OptionError
 from phylomds.likelihood.parameter_space import for_data
 from phylomds.likelihood.patterns import Patterns
+from phylomds.likelihood.placement import obeying
 from phylomds.likelihood.site_models import Models
 from phylomds.options.likelihood import Partition, Refinement, Sampling
 from phylomds.options.model import AUTO, Model
 from phylomds.runtime.messages import counted, log, some
+from phylomds.tree.binary import BinaryTree
+from phylomds.tree.constraint import Constraint
 from phylomds.tree.tree import Tree
 
 
@@ -38,11 +42,22 @@ class Problem:
         partitions = _whole_alignment(options, alignment.site_count())
         sites = [each.sites for each in partitions] if options.partitions else []
         patterns = Patterns.of(alignment, sites)
-        if options.constant_sites:
+        if any(options.constant_sites or ()):
             if alignment.alphabet is not DNA or len(partitions) > 1:
                 raise OptionError("`constant_sites` is for DNA in one partition")
-            patterns = patterns.with_constant_sites(options.constant_sites)
+            patterns = patterns.with_constant_sites(options.constant_sites or ())
         models = [each.model or options.model for each in partitions]
+        is_open = options.constant_sites is None and all(x.conditioned is None for x in models)
+        if (
+            is_open
+            and not any(x.has_invariant for x in models)
+            and has_only_variable_sites(alignment)
+        ):
+            log.warning(
+                "no column is constant, so the likelihood has Lewis's correction (+ASC), and"
+                " lengths are only in proportion; `constant_sites` gives true ones"
+            )
+            models = [model.filled(conditioned=True) for model in models]
         if any(conditioned := [bool(model.conditioned) for model in models]):
             patterns = _conditioned(patterns, conditioned)
         checked = (
@@ -95,3 +110,13 @@ def _conditioned(patterns: Patterns, flags: list[bool]) -> Patterns:
     if dropped := int(patterns.sites - patterns.weights[np.concatenate(kept)].sum()):
         log.warning(f"left out {counted(dropped, 'column')} that may be constant, as +ASC requires")
     return patterns.regrouped(kept, flags)
+
+
+def constraint_on(constraint: Tree | None, start: Tree) -> tuple[Constraint, Tree]:
+    """A constraint on the start's leaves, and a start that meets it."""
+    if constraint is None or len(constraint) < 4:
+        return Constraint.none(), start
+    found = Constraint.of(constraint, start.names)
+    return found, start if found.is_met_by(BinaryTree.of(start.binary())) else obeying(
+        constraint, start
+    )

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylomds.data.arrays import Ints
-from phylomds.likelihood.engine import Engine, adopt, fit_lengths, log_likelihood
+from phylomds.data.arrays import Floats, Ints
+from phylomds.likelihood.engine import Engine, adopt, fit_lengths, log_likelihood, with_weights
 from phylomds.likelihood.fitted import FittedTree, Subproblems
 from phylomds.likelihood.moves import NNI, SPR, Climb, hill_climb, perturb
 from phylomds.likelihood.parameters import ParameterFit
@@ -135,10 +135,17 @@ def _iterate(
 ) -> tuple[float, BinaryTree]:
     """The best tree found, after its log-likelihood."""
     rng, climb = np.random.default_rng([seed, start.inner[0]]), climb_of(subproblems, start)
+    patterns, ratchets = subproblems.whole.patterns, True
     with subproblems.engine(replace(start, tree=start.tree.copy())) as engine:
         best, best_value, failures, patience = start.tree, log_likelihood(engine), 0, how.patience
         while failures < patience:
-            value = perturbed_climb(engine, climb, best, rng.uniform(*how.shares), rng)
+            # Every second try is the ratchet's: other weights lead to trees that the data half
+            # favour.
+            if ratchets := how.shares[0] < 1 and not ratchets:
+                origin = reweighted_climb(engine, climb, best, patterns.resampled(rng, 1)[0])
+                value = perturbed_climb(engine, climb, origin, None, rng)
+            else:
+                value = perturbed_climb(engine, climb, best, rng.uniform(*how.shares), rng)
             if abs(value - best_value) > _OTHER_OPTIMUM:
                 patience = how.rugged_patience
             failures = 0 if value > best_value + 10 * climb.least_gain else failures + 1
@@ -148,13 +155,27 @@ def _iterate(
 
 
 def perturbed_climb(
-    engine: Engine, climb: Climb, start: BinaryTree, share: float, rng: np.random.Generator
+    engine: Engine, climb: Climb, start: BinaryTree, share: float | None, rng: np.random.Generator
 ) -> float:
     """Make random NNIs, on about that share of the edges, and climb. Returns the log-likelihood."""
     tree, tips = start.copy(), start.leaf_count
-    count, climb.dirty[:] = 1 + int(1.5 * share * (tips - 2)), 0
-    perturb(tree, climb, rng.integers([tips, 0, 0], [len(tree.adjacency), 3, 2], (count, 3)))
+    climb.dirty[:] = NNI | SPR if share is None else 0
+    if share is not None:
+        choices = rng.integers(
+            [tips, 0, 0], [2 * tips - 2, 3, 2], (1 + int(1.5 * share * (tips - 2)), 3)
+        )
+        perturb(tree, climb, choices)
     adopt(engine, tree)
     hill_climb(engine, climb, NNI | SPR)
     fit_lengths(engine)
     return fit_lengths(engine)
+
+
+def reweighted_climb(
+    engine: Engine, climb: Climb, start: BinaryTree, weights: Floats
+) -> BinaryTree:
+    """The tree that a climb by NNI reaches under other weights of the patterns."""
+    climb.dirty[:] = NNI
+    adopt(engine, start)
+    hill_climb(with_weights(engine, weights), climb, NNI)
+    return engine.tree.copy()

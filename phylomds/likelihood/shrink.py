@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from phylomds.data.names import find_all_names
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError, OptionError
 from phylomds.likelihood.lasso import choose_strength, lasso
-from phylomds.likelihood.ml_tree import ml_tree
+from phylomds.likelihood.ml_tree import Plan, ml_tree
 from phylomds.likelihood.problem import Problem, matched
 from phylomds.likelihood.refine import Refined
 from phylomds.likelihood.ridge import cross_validate, ridge, with_fitted_lengths
 from phylomds.options.likelihood import Penalty, Refinement
 from phylomds.runtime.messages import counted, log
+from phylomds.tree.constraint import Constraint
 from phylomds.tree.tree import Tree
 
 
@@ -37,8 +36,11 @@ def shrink(
         raise OptionError('a penalty excludes supports, `constraint`, `add` and `effort="score"`')
     alignment, start = matched(alignment, tree)
     guide = penalty.guide and _matched_guide(penalty.guide, start.names, penalty.guide_lengths)
-    problem, rng = Problem.of(alignment, refinement), np.random.default_rng(refinement.seed)
-    best, strengths = ml_tree(problem, start, refinement.effort, rng), penalty.strengths
+    plan, strengths = (
+        Plan(start, refinement.effort, refinement.seed, Constraint.none()),
+        penalty.strengths,
+    )
+    problem, best = ml_tree(Problem.of(alignment, refinement), plan)
     if guide:
         searches, refits = refinement.effort != "lengths", not penalty.guide_lengths
         strengths = strengths or [

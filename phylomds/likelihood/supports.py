@@ -1,10 +1,12 @@
 """SH-like local supports (Guindon et al. 2010): each edge against its two NNI neighbours."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from phylomds.data.arrays import Floats
 from phylomds.likelihood.engine import log_likelihood
-from phylomds.likelihood.fitted import FittedTree
+from phylomds.likelihood.fitted import FittedTree, Subproblems
 from phylomds.likelihood.moves import score_neighbours
 from phylomds.runtime.resources import require_memory
 from phylomds.tree.subproblems import Subproblem
@@ -15,31 +17,45 @@ _REPLICATES = 1000
 _TIE = 0.01
 
 
-def with_local_supports(fitted: FittedTree, rng: np.random.Generator) -> Tree:
-    """The tree with each inner edge labelled from 0 to 1."""
-    patterns = fitted.patterns
-    require_memory(20.0 * _REPLICATES * len(patterns.weights), "supports", "do without them")
-    shifts = (patterns.resampled(rng, _REPLICATES) - patterns.weights).T
-    edges = [*map(tuple, fitted.tree.edges()[0].tolist())]
+def labelled_by(
+    measure: Callable[[Subproblems, Subproblem], Floats],
+    fitted: FittedTree,
+    rng: np.random.Generator,
+) -> Tree:
+    """The tree with supports, given those of any subproblem's inner edges."""
     supports: dict[tuple[int, ...], float] = {}
 
-    def test(subproblem: Subproblem) -> None:
-        local = subproblem.tree.edges()[0][subproblem.tip_count :]
-        named = [*map(tuple, subproblem.inner[local - subproblem.tip_count].tolist())]
-        if untested := [row for row, edge in enumerate(named) if edge not in supports]:
-            losses = np.empty((len(untested), 2, len(patterns.weights)))
-            with subproblems.engine(subproblem) as engine:
-                score_neighbours(engine, local[untested], losses)
-                log_likelihood(engine)
-                np.subtract(engine.work.site_log_likelihoods, losses, out=losses)
-            found = _supports(losses, patterns.weights, shifts)
-            supports.update(zip((named[row] for row in untested), found.tolist()))
+    def test(each: Subproblem) -> dict[tuple[int, ...], float]:
+        local = each.tree.edges()[0][each.tip_count :]
+        named = [*map(tuple, each.inner[local - each.tip_count].tolist())]
+        is_done = all(edge in supports for edge in named)
+        return {} if is_done else dict(zip(named, measure(subproblems, each).tolist()))
 
     # An edge that is cut lies in no subproblem, and waits for another cut.
-    while len(supports) < len(patterns) - 3:
+    while len(supports) < len(fitted.patterns) - 3:
         subproblems = fitted.subproblems(rng)
-        subproblems.each(test)
+        for found in subproblems.each(test):
+            supports.update(found | {edge: supports[edge] for edge in found if edge in supports})
+    edges = map(tuple, fitted.tree.edges()[0].tolist())
     return fitted.to_tree([f"{supports[edge]:g}" if edge in supports else "" for edge in edges])
+
+
+def with_local_supports(fitted: FittedTree, rng: np.random.Generator) -> Tree:
+    """The tree with each inner edge labelled from 0 to 1."""
+    weights = fitted.patterns.weights
+    require_memory(20.0 * _REPLICATES * len(weights), "supports", "do without them")
+    shifts = (fitted.patterns.resampled(rng, _REPLICATES) - weights).T
+
+    def measure(subproblems: Subproblems, each: Subproblem) -> Floats:
+        edges = each.tree.edges()[0][each.tip_count :]
+        losses = np.empty((len(edges), 2, len(weights)))
+        with subproblems.engine(each) as engine:
+            score_neighbours(engine, edges, losses)
+            log_likelihood(engine)
+            np.subtract(engine.work.site_log_likelihoods, losses, out=losses)
+        return _supports(losses, weights, shifts)
+
+    return labelled_by(measure, fitted, rng)
 
 
 def _supports(losses: Floats, weights: Floats, shifts: Floats) -> Floats:

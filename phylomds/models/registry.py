@@ -1,6 +1,7 @@
 """Every model's name, and what it can be used for. Nothing here loads numpy."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal
 
 from phylomds.errors import OptionError
@@ -98,5 +99,7 @@ def family_for(name: str | None, use: Use, alphabet: str | None = None) -> Famil
         kind = "distance" if use == "distance" else "model"
         where = f" for {alphabet} sequences" if alphabet else ""
         names = ", ".join(each.name for each in families(use, alphabet))
-        raise OptionError(f"there is no {name} {kind}{where}; choose from {names}")
+        close = get_close_matches(str(name).lower(), names.split(", "), 1)
+        hint = f". Did you mean {close[0]!r}?" if close and not found else ""
+        raise OptionError(f"there is no {name} {kind}{where}; choose from {names}" + hint)
     return choices[choices.index(found)]

@@ -78,7 +78,7 @@ def check_constant_sites(counts: Sequence[int] | None) -> None:
     if counts is not None:
         for count in counts:
             require_count("constant_sites", count)
-        if len(counts) != 4 or not 0 < sum(counts) < 1e12:
+        if len(counts) != 4 or sum(counts) > 1e12:
             raise OptionError("`constant_sites` must be four counts: of A, C, G and T")
 
 

@@ -75,6 +75,8 @@ class Model:
                 require_positive(name, number)
         if self.categories > MOST_CATEGORIES:
             raise OptionError(f"a model has at most {MOST_CATEGORIES} categories of rates")
+        if self.conditioned and self.has_invariant:
+            raise OptionError("+ASC excludes +I")
         if self.gamma and self.rates != "gamma":
             raise OptionError("only gamma rates have a shape")
         if self.invariant and not (self.has_invariant and self.invariant < 1):

@@ -1,14 +1,15 @@
 """The options of a run, and which of them go together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from phylomds.checks import require_choices, require_count, require_type
 from phylomds.errors import OptionError
 from phylomds.models.registry import find_family
 from phylomds.options.likelihood import Refinement
 from phylomds.options.mcmc import Bayes
-from phylomds.options.model import Model
+from phylomds.options.model import AUTO, Model
 from phylomds.options.stages import (
     AlignmentEffort,
     Dims,
@@ -57,6 +58,7 @@ class Settings:
         pairs: Whether to align every pair apart, and not all sequences together.
         effort: That of the multiple alignment, as for `align`.
         trim: Whether to drop the columns that are mostly gaps.
+        constant_sites: How many constant columns of A, C, G and T the alignment leaves out.
     """
 
     align: bool | None = None
@@ -83,6 +85,7 @@ class Settings:
     pairs: bool = False
     effort: AlignmentEffort | None = None
     trim: bool = False
+    constant_sites: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         require_choices(self)
@@ -95,6 +98,8 @@ class Settings:
             raise OptionError(
                 "`bootstrap`, `fast_bootstrap`, `bayes` and `support` exclude one another"
             )
+        if self.checkpoint and bool(self.bayes) == bool(self.refinement):
+            raise OptionError("`checkpoint` needs either `refinement` or `bayes`")
         if self.transfer and not (self.bootstrap or self.bayes):
             raise OptionError("`transfer` needs `bootstrap`")
         if self.method == "large" and self.needs_matrix:
@@ -136,6 +141,13 @@ class Settings:
         A model with no formula for distances then leaves those to the default.
         """
         if not self.refinement:
+            known = find_family((self.model or "").partition("+")[0])
+            if self.model == AUTO or (
+                known and ("+" in (self.model or "") or "distance" not in known.uses)
+            ):
+                raise OptionError(
+                    f"{self.model} is a model for the likelihood, and needs `refinement`"
+                )
             return self
         model, family = self.refinement.model, find_family(self.model or "")
         uses = family.uses if family else ("likelihood",) * bool(self.model)
@@ -146,5 +158,9 @@ class Settings:
         elif self.model and "distance" not in uses:
             Model(self.model)
             raise OptionError("the likelihood has a model of its own, so `model` would do nothing")
-        own = {} if "distance" in uses or not self.model else {"model": None, "gamma": None}
-        return replace(self, refinement=replace(self.refinement, model=model), **own)  # type: ignore[arg-type]
+        constant = self.constant_sites or self.refinement.constant_sites
+        refinement = replace(self.refinement, model=model, constant_sites=constant)
+        own: dict[str, Any] = (
+            {} if "distance" in uses or not self.model else {"model": None, "gamma": None}
+        )
+        return replace(self, refinement=refinement, constant_sites=constant, **own)

@@ -22,9 +22,14 @@ def is_large(data: Data, settings: Settings) -> bool:
 def check(data: Data, settings: Settings) -> None:
     if not isinstance(data, Sequences) and (settings.asks_to_align or settings.trim):
         raise OptionError("the options for aligning need sequences, and the input is past that")
-    has_model = settings.model or settings.gamma or settings.gaps != Settings.gaps
+    has_model = (
+        settings.model
+        or settings.gamma
+        or settings.constant_sites
+        or settings.gaps != Settings.gaps
+    )
     if has_model and isinstance(data, DistanceMatrix | Traits):
-        raise OptionError("`model`, `gamma` and `gaps` need sequences, and the input is a table")
+        raise OptionError("the options of distances need sequences, and the input is a table")
     of_tables = settings.scale, settings.zeros, settings.root_value
     if not isinstance(data, Traits) and of_tables != (True, Settings.zeros, None):
         raise OptionError("`scale=False`, `zeros` and `root_value` need a table of populations")

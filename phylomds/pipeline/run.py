@@ -79,6 +79,10 @@ def stages(data: Data, settings: Settings, found: Analysis) -> Stages:
     check(data, settings)
     given, data = data, _aligned(data, settings) if isinstance(data, Sequences) else data
     if isinstance(data, Sequences) and data is not given:
+        if settings.refinement and settings.refinement.partitions:
+            raise DataError(
+                "partitions refer to the input's columns, so it cannot be aligned or trimmed"
+            )
         found.alignment = data
         yield "align"
     match data:
@@ -114,18 +118,30 @@ def _sum_up(found: Analysis, model: str, ending: str = "") -> None:
     log.info(f"{counted(len(found.tree), 'taxon', 'taxa')}, {model}{ending}")
 
 
+def _needs_aligning(sequences: Sequences, settings: Settings) -> bool:
+    if settings.align is None and (reason := why_unaligned(sequences)):
+        log.info(f"aligning{' every pair' * settings.pairs}: {reason}")
+        return True
+    if settings.asks_to_align and not settings.align:
+        log.warning("the input is aligned, so the options for aligning are unused without `align`")
+    return bool(settings.align)
+
+
 def _aligned(sequences: Sequences, settings: Settings) -> Sequences | AlignedPairs:
-    reason = why_unaligned(sequences) if settings.align is None and not settings.reference else None
+    if not settings.pairs:
+        return one_alignment(sequences, settings)
+    return (
+        align_pairs(sequences, settings.scoring)
+        if _needs_aligning(sequences, settings)
+        else sequences
+    )
+
+
+def one_alignment(sequences: Sequences, settings: Settings) -> Sequences:
     if settings.reference:
         sequences = align_to_reference(sequences, settings.reference, settings.scoring)
-    elif settings.align or reason:
-        if reason:
-            log.info(f"aligning{' every pair' * settings.pairs}: {reason}")
-        if settings.pairs:
-            return align_pairs(sequences, settings.scoring)
+    elif _needs_aligning(sequences, settings):
         sequences = align(sequences, settings.scoring, effort=settings.effort)
-    elif settings.asks_to_align:
-        log.warning("the input is aligned, so the options for aligning are unused without `align`")
     return trim(sequences) if settings.trim else sequences
 
 
@@ -133,7 +149,13 @@ def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis)
     refinement, large = settings.refinement, is_large(alignment, settings)
     if refinement:
         require_memory_to_refine(alignment, refinement.model)
-    source = ruler_for(alignment, settings.model, gamma=settings.gamma, gaps=settings.gaps)
+    source = ruler_for(
+        alignment,
+        settings.model,
+        gamma=settings.gamma,
+        gaps=settings.gaps,
+        constant_sites=settings.constant_sites,
+    )
     if large:
         if not settings.method:
             log.info(f'over {LARGE_ABOVE:,} taxa: using `method="large"`, which forms no matrix')
@@ -150,12 +172,14 @@ def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis)
     elif are_notes_shown() and settings.is_lossless:
         ending = advice_on_fit(found.tree, source)
     _sum_up(found, source.describe(), ending)
-    again = replace(settings, embed=False, all_eigenvalues=False, reference=None)
+    again = replace(settings, embed=False, all_eigenvalues=False, reference=None, checkpoint=None)
     if refinement:
-        found.refined = refined = refine(alignment, found.tree, refinement)
+        found.refined = refined = refine(alignment, found.tree, refinement, settings.checkpoint)
         found.tree, found.log_likelihood = refined.tree, refined.log_likelihood
         yield "refine"
-        fixed = replace(refinement, model=refined.model, partitions=refined.partitions)
+        fixed = replace(
+            refinement, effort="search", model=refined.model, partitions=refined.partitions
+        )
         again = replace(again, refinement=fixed)
     if settings.bootstrap:
         found.replicates = Bootstrap(

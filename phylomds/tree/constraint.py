@@ -94,3 +94,11 @@ def resolved_like(constraint: Tree, guide: Tree) -> Tree:
     return Tree(
         guide.names, parents, np.concatenate([table.leaf_lengths[1], lengths[chosen], [np.nan]])
     )
+
+
+def edge_keys(tree: BinaryTree) -> Words:
+    """The split of each edge, in the order of the edges."""
+    everyone = Constraint(np.array(leaf_keys(tree.leaf_count), np.uint64), np.empty(0, np.uint64))
+    (walk, keys), (one, other) = scratch_for(tree), tree.edges()[0].T
+    keeps(everyone, tree.adjacency, walk, keys)
+    return keys[np.where(walk[1, one] == other, one, other)]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylomds.data.sequences import Sequences
-from phylomds.likelihood.ml_tree import ml_tree
+from phylomds.likelihood.ml_tree import Plan, ml_tree
 from phylomds.likelihood.posterior.model_moves import ModelMoves
 from phylomds.likelihood.posterior.sampler import TreeDiagnosis, TreeSampler
-from phylomds.likelihood.problem import Problem, matched
+from phylomds.likelihood.problem import Problem, constraint_on, matched
 from phylomds.mcmc.chains import (
     Arrays,
     Checkpoint,
@@ -61,8 +61,12 @@ def sample_trees(
     alignment, start = matched(alignment, start)
     problem, schedule = Problem.of(alignment, sampling), sampling.schedule
     iterations = max(schedule.iterations, -(-sampling.trees // schedule.chains))
-    schedule, patterns = replace(schedule, iterations=iterations), problem.patterns
-    best = ml_tree(problem, start, "search", np.random.default_rng(schedule.seed))
+    schedule, (constraint, start) = (
+        replace(schedule, iterations=iterations),
+        constraint_on(sampling.constraint, start),
+    )
+    problem, best = ml_tree(problem, Plan(start, "search", schedule.seed, constraint))
+    patterns = problem.patterns
     data = patterns.names, patterns.symbols, patterns.weights
     settings = sampling.prior_mean, sampling.temperatures
     job = fingerprint(*data, _FirstRepr(problem.models[0]), *settings)

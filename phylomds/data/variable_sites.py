@@ -1,0 +1,31 @@
+"""Recognising an alignment from which the constant columns have been removed."""
+
+import numpy as np
+
+from phylomds.data.alphabets import DNA
+from phylomds.data.sequences import Sequences
+
+_LEAST_SITES = 20
+# Dropping a sample or two from a table of SNPs leaves a few columns constant.
+_MOST_CONSTANT = 0.01
+# Saturated alignments have no constant columns either, but most of theirs show three bases or four.
+_MOST_MULTIPLE = 0.2
+
+
+def has_only_variable_sites(alignment: Sequences) -> bool:
+    if alignment.alphabet is not DNA or len(alignment) < 3 or alignment.lengths[0] < _LEAST_SITES:
+        return False
+    bits = np.zeros(256, np.uint8)
+    bits[list(DNA.states)] = 1, 2, 4, 8
+    # A short stretch settles nearly every other alignment.
+    for sites, slack in ((256, 5), (8192, 1)):
+        seen = np.zeros(min(sites, alignment.lengths[0]), np.uint8)
+        for row in range(len(alignment)):
+            seen = seen | bits[np.frombuffer(alignment.window(row, slice(sites)), np.uint8)]
+            if row % 64 == 0 and (np.bitwise_count(seen) > 2).mean() > 2 * _MOST_MULTIPLE:
+                return False
+        counts = np.bitwise_count(seen)
+        constant, multiple = (counts < 2).mean(), (counts > 2).mean()
+        if constant > slack * _MOST_CONSTANT or multiple > slack * _MOST_MULTIPLE:
+            return False
+    return True
