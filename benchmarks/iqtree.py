@@ -12,7 +12,7 @@ from benchmarks.real import real_alignments
 from phylomds.tree.splits import split_keys
 
 SEARCHED = ("DS1", "DS4", "DS5", "DS7", "DS8", "DS10", "DS11", "grasses_59", "raxml_150")
-SELECTED = ("DS1", "DS4", "DS7", "DS8", "grasses_59", "raxml_150")
+SELECTED = ("DS1", "DS4", "DS7", "DS8", "grasses_59")
 SUPPORTED = ("DS1", "DS4", "DS8", "grasses_59")
 
 

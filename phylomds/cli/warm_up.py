@@ -72,6 +72,8 @@ def _refine_trees() -> None:
     for taxa, refinement in ((250, plain), (6, replace(plain, effort="thorough"))):
         tree = phylomds.random_tree(taxa, depth=1)
         phylomds.refine(alignment := phylomds.evolve(tree, 200), tree, refinement)
+    proteins = phylomds.evolve(tree, 50, phylomds.substitution_model("lg"))
+    phylomds.refine(proteins, tree, phylomds.Refinement(support=True, constraint=tree))
     ridge = phylomds.Penalty("ridge", [1000], phylomds.random_tree(6, seed=2))
     phylomds.shrink(alignment, tree, ridge, replace(plain, support=False))
     brief = phylomds.Schedule(2, 0, 20, 20)

@@ -4,15 +4,17 @@ Many good trees are scored on every replicate from their sites' log-likelihoods,
 keeps its best. A large tree is done one subproblem at a time.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phylomds.data.arrays import Floats, Words
-from phylomds.likelihood.engine import adopt, fit_lengths, log_likelihood
+from phylomds.likelihood.engine import Engine, fit_lengths, log_likelihood
 from phylomds.likelihood.fitted import FittedTree, Subproblems
-from phylomds.likelihood.moves import score_neighbours
-from phylomds.likelihood.search import climb_of, reweighted_climb
+from phylomds.likelihood.moves import NNI, Climb
+from phylomds.likelihood.search import climb_of, perturbed_climb, reweighted_climb
 from phylomds.likelihood.supports import labelled_by
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_map
@@ -21,10 +23,19 @@ from phylomds.tree.constraint import edge_keys
 from phylomds.tree.subproblems import Subproblem
 from phylomds.tree.tree import Tree
 
-# The replicates on which a search is made, to find the trees that all then choose from.
-_SEARCHES = 100
+# The candidates are the ends of at most so many climbs from perturbed trees, which find other
+# optima; and of so many on a replicate's weights, each from the candidate that suits it.
+_PERTURBED, _REWEIGHTED = 80, 40
+_SHARES = 0.3, 1.2
+_CLIMBS_PER_TASK = 10
 # Trees within this of one another tie, and chance decides.
 _TIE = 0.1
+
+
+class _Candidate(NamedTuple):
+    tree: BinaryTree
+    splits: Words
+    site_log_likelihoods: Floats
 
 
 def with_fast_bootstrap(fitted: FittedTree, replicates: int, rng: np.random.Generator) -> Tree:
@@ -34,51 +45,58 @@ def with_fast_bootstrap(fitted: FittedTree, replicates: int, rng: np.random.Gene
     weights, seed = patterns.resampled(rng, replicates), int(rng.integers(1 << 32))
 
     def supports(subproblems: Subproblems, each: Subproblem) -> Floats:
-        inner = slice(each.tip_count, None)
-        edges, lengths = each.tree.edges()[0][inner], each.tree.edges()[1][inner]
-        own_keys, rivals = edge_keys(each.tree)[inner], np.empty((len(edges), 2, len(weights.T)))
-        with subproblems.engine(replace(each, tree=each.tree.copy())) as engine:
-            score_neighbours(engine, edges, rivals)
-            log_likelihood(engine)
-            own_logs = engine.work.site_log_likelihoods
-        found = {own_keys.tobytes(): (own_keys, own_logs)}
-        for part in parallel_map(
-            lambda rows: _optima(subproblems, each, weights[rows]),
-            blocks(min(replicates, _SEARCHES), 10),
-        ):
-            found = {np.sort(keys).tobytes(): (keys, logs) for keys, logs in part} | found
-        noise = np.random.default_rng([seed, each.inner[0]])
-        scores = np.array([logs - own_logs for _, logs in found.values()]) @ weights.T
-        best = (scores + _TIE * noise.random(scores.shape)).argmax(axis=0)
-        has_edge = np.array([np.isin(own_keys, keys) for keys, _ in found.values()])[best].T
-        # Among so few trees, not every replicate finds its own choice at every edge.
-        gains = (rivals - own_logs) @ weights.T + _TIE * (
-            noise.random((len(edges), 2, replicates)) - 0.5
-        )
-        return (has_edge & (gains.max(axis=1) < _MARGIN)).mean(axis=1) * (
-            lengths > 2 * fitted.floor
-        )
+        pool = _Pool(subproblems, each, seed)
+        pool.extend(pool.perturbed, range(min(_PERTURBED, 2 * each.tip_count)))
+        starts = pool.choices(weights[: min(_REWEIGHTED, each.tip_count)])
+
+        def reweighted(engine: Engine, climb: Climb, row: int) -> None:
+            reweighted_climb(engine, climb, starts[row].tree, weights[row])
+
+        pool.extend(reweighted, range(len(starts)))
+        has_edge = np.mean([np.isin(pool.own.splits, x.splits) for x in pool.choices(weights)], 0)
+        return has_edge * (each.tree.edges()[1][each.tip_count :] > 2 * fitted.floor)
 
     return labelled_by(supports, fitted, rng)
 
 
-_MARGIN = 0.0
+class _Pool:
+    """The distinct trees met for one subproblem."""
 
+    def __init__(self, subproblems: Subproblems, start: Subproblem, seed: int) -> None:
+        self._subproblems, self._start, self._seed = subproblems, start, (seed, start.inner[0])
+        self._found: dict[bytes, _Candidate] = {}
+        self.extend(lambda *_: None, range(1))
+        (self.own,) = self._found.values()
 
-def _optima(
-    subproblems: Subproblems, start: Subproblem, weights: Floats
-) -> list[tuple[Words, Floats]]:
-    """For each replicate, the splits of a tree that suits it; and its sites' log-likelihoods."""
-    climb, found, seen = climb_of(subproblems, start), [], set[bytes]()
-    with subproblems.engine(replace(start, tree=start.tree.copy())) as engine:
-        for own in weights:
-            tree: BinaryTree = reweighted_climb(engine, climb, start.tree, own)
-            keys = edge_keys(tree)[start.tip_count :]
-            if (name := np.sort(keys).tobytes()) not in seen:
-                seen.add(name)
-                adopt(engine, tree)
-                for _ in range(2):
-                    fit_lengths(engine)
-                log_likelihood(engine)
-                found.append((keys, engine.work.site_log_likelihoods.copy()))
-    return found
+    def extend(self, search: Callable[[Engine, Climb, int], object], numbers: range) -> None:
+        """Add the tree at which each numbered search leaves the engine."""
+        start = self._start
+
+        def task(block: slice) -> dict[bytes, _Candidate]:
+            climb, found = climb_of(self._subproblems, start), {}
+            with self._subproblems.engine(replace(start, tree=start.tree.copy())) as engine:
+                for number in numbers[block]:
+                    search(engine, climb, number)
+                    splits = edge_keys(engine.tree)[start.tip_count :]
+                    if (name := np.sort(splits).tobytes()) not in self._found and name not in found:
+                        fit_lengths(engine)
+                        fit_lengths(engine)
+                        log_likelihood(engine)
+                        logs = engine.work.site_log_likelihoods.copy()
+                        found[name] = _Candidate(engine.tree.copy(), splits, logs)
+            return found
+
+        for found in list(parallel_map(task, blocks(len(numbers), _CLIMBS_PER_TASK))):
+            self._found = found | self._found
+
+    def perturbed(self, engine: Engine, climb: Climb, number: int) -> None:
+        rng = np.random.default_rng([*self._seed, number])
+        perturbed_climb(engine, climb, self._start.tree, rng.uniform(*_SHARES), rng, NNI)
+
+    def choices(self, weights: Floats) -> list[_Candidate]:
+        """For each replicate, the tree that it likes best."""
+        found = list(self._found.values())
+        gains = np.array([x.site_log_likelihoods for x in found]) - self.own.site_log_likelihoods
+        scores = gains @ weights.T
+        scores += _TIE * np.random.default_rng(self._seed).random(scores.shape)
+        return [found[place] for place in scores.argmax(axis=0).tolist()]

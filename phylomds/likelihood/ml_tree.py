@@ -68,7 +68,7 @@ def ml_tree(problem: Problem, plan: Plan) -> tuple[Problem, FittedTree]:
     if any(model.name == AUTO for model in problem.models):
         effort: Effort = "lengths" if plan.effort == "lengths" else "search"
         first = problem.with_models(starting_models(problem))
-        fitted = _Search(first, replace(plan, effort=effort, checkpoint=None), probes=False).run()
+        fitted = _Search(first, replace(plan, effort=effort, checkpoint=None)).run()
         problem, starts = select(problem, fitted)
         plan = replace(plan, start=fitted.to_tree())
     return problem, _Search(problem, plan, starts).run()
@@ -77,10 +77,9 @@ def ml_tree(problem: Problem, plan: Plan) -> tuple[Problem, FittedTree]:
 class _Search:
     """Steps on one of each set of duplicates. Each has its own seed, so a search can resume."""
 
-    def __init__(
-        self, problem: Problem, plan: Plan, starts: Models = (), probes: bool = True
-    ) -> None:
-        self._patterns, self._plan, self._probes = problem.patterns, plan, probes
+    def __init__(self, problem: Problem, plan: Plan, starts: Models = ()) -> None:
+        """`starts` are estimates from an earlier search, which has probed for other optima."""
+        self._patterns, self._plan, self._probes = problem.patterns, plan, not starts
         self._problem, self._parameters = problem, ParameterFit(problem.models, starts)
 
     def run(self) -> FittedTree:

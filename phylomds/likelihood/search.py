@@ -155,7 +155,12 @@ def _iterate(
 
 
 def perturbed_climb(
-    engine: Engine, climb: Climb, start: BinaryTree, share: float | None, rng: np.random.Generator
+    engine: Engine,
+    climb: Climb,
+    start: BinaryTree,
+    share: float | None,
+    rng: np.random.Generator,
+    kinds: int = NNI | SPR,
 ) -> float:
     """Make random NNIs, on about that share of the edges, and climb. Returns the log-likelihood."""
     tree, tips = start.copy(), start.leaf_count
@@ -166,7 +171,7 @@ def perturbed_climb(
         )
         perturb(tree, climb, choices)
     adopt(engine, tree)
-    hill_climb(engine, climb, NNI | SPR)
+    hill_climb(engine, climb, kinds)
     fit_lengths(engine)
     return fit_lengths(engine)
 

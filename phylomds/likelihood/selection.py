@@ -9,6 +9,7 @@ import numpy as np
 
 from phylomds.data.arrays import Floats
 from phylomds.likelihood.fitted import FittedTree
+from phylomds.likelihood.free_rates import with_free_rates
 from phylomds.likelihood.parameter_space import for_data
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.problem import Problem
@@ -20,9 +21,10 @@ from phylomds.options.model import AUTO, Model
 from phylomds.runtime.messages import counted, log
 
 _MOST_FREE_RATES = 10
-# Matrices are screened roughly. So many of them go on, unless they are this far behind.
-_FINALISTS, _HOPELESS = 3, 12.0
-_ROUGH, _FINE = 0.5, 0.1
+# Every matrix is scored with the richest one's estimates, and so many are fitted roughly. The
+# finalists go on, unless they are this far behind.
+_FITTED, _FINALISTS, _HOPELESS = 6, 3, 12.0
+_ROUGH, _FINE = 0.5, 0.25
 _PAIRS_PER_SUBSET = 2
 _SHOWN = 10
 
@@ -87,21 +89,23 @@ class _Selection:
         return [min(own, key=lambda each: each.bic) for own in self._tried]
 
     def _fit(
-        self, models: Sequence[Model], starts: Sequence[Model], *, is_final: bool = True
+        self, models: Sequence[Model], starts: Sequence[Model], tolerance: float = _FINE
     ) -> list[_Candidate]:
         given, fitted = self._problem.models, self._fitted
         asked = [
             for_data(model, fitted.patterns, part) if own.name == AUTO else own
             for part, (model, own) in enumerate(zip(models, given))
         ]
-        fit = ParameterFit(asked, starts)
-        if is_final and len(asked) == 1:
+        fit, is_final = ParameterFit(asked, starts), tolerance == _FINE
+        if tolerance == math.inf:
+            values = fitted.patterns.by_partition(fitted.scorer(np.float32)(fit.models))
+        elif is_final and len(asked) == 1:
             fitted = fit_numbers(
                 replace(fitted, models=fit.models), fit, np.random.default_rng(0), _FINE
             )
             values = np.array([fitted.log_likelihood()])
         else:
-            values = fit.climb(fitted, _FINE if is_final else _ROUGH)
+            values = fit.climb(fitted, tolerance)
         found = _candidates(fit, values, fitted.patterns.sites)
         if is_final:
             for own, each in zip(self._tried, found):
@@ -113,17 +117,33 @@ class _Selection:
     def screen_matrices(self) -> list[list[_Candidate]]:
         """For each partition, every matrix under gamma rates, the best first."""
         alphabet, found = self._fitted.patterns.alphabet.name, []
+
+        def fit(name: str, kind: str | None, starts: Models, tolerance: float) -> list[_Candidate]:
+            plain = Model().filled(name=name, frequency_kind=kind)
+            models = [plain.filled(conditioned=each.conditioned) for each in self._defaults]
+            return self._fit(models, starts, tolerance)
+
+        def ranked(rounds: list[list[_Candidate]]) -> list[list[_Candidate]]:
+            return [sorted(own, key=lambda each: each.bic) for own in zip(*rounds)]
+
+        general = symmetric = self._fitted.models
+        if alphabet == "dna":
+            symmetric = tuple(each.estimate for each in fit("sym", None, general, _ROUGH))
         for family in families("likelihood", alphabet):
             for kind in (None, "counted") if alphabet == "protein" else (None,):
-                plain = Model().filled(name=family.name, frequency_kind=kind)
-                models = [plain.filled(conditioned=each.conditioned) for each in self._defaults]
-                found.append(self._fit(models, self._fitted.models, is_final=False))
-        return [sorted(own, key=lambda each: each.bic) for own in zip(*found)]
+                starts = general if family.has_frequencies else symmetric
+                found.append(fit(family.name, kind, starts, math.inf))
+        return ranked(
+            [
+                self._fit([x.asked for x in rank], [x.estimate for x in rank], _ROUGH)
+                for rank in [*zip(*ranked(found))][:_FITTED]
+            ]
+        )
 
     def try_rates(self, matrices: list[_Candidate]) -> None:
         """Free rates get more categories while that helps any partition."""
 
-        def fit(starts: list[Model], **rates: object) -> list[_Candidate]:
+        def fit(starts: Sequence[Model], **rates: object) -> list[_Candidate]:
             # Lewis's correction allows no invariant sites.
             models = [m.asked.filled(**rates) for m in matrices]
             return self._fit(
@@ -141,7 +161,11 @@ class _Selection:
                 fit(gamma, rates="none", has_invariant=has_invariant)
         before = np.full(len(starts), np.inf)
         for categories in range(2, _MOST_FREE_RATES + 1):
-            found = fit(gamma, rates="free", categories=categories)
+            found = fit(
+                with_free_rates(self._fitted, gamma, categories),
+                rates="free",
+                categories=categories,
+            )
             if (before <= (now := np.array([each.bic for each in found]))).all():
                 break
             before = np.where(now < before, now, -np.inf)

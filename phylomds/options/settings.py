@@ -92,6 +92,8 @@ class Settings:
         require_count("bootstrap", self.bootstrap)
         require_type("model", self.model, str, type(None))
         require_type("refinement", self.refinement, Refinement, type(None))
+        if self.model and not find_family(self.model):
+            Model(self.model)
         self.search.objective_for(self.transform)
         local = self.refinement and (self.refinement.support or self.refinement.fast_bootstrap)
         if sum(map(bool, (self.bootstrap, self.bayes, local))) > 1:
