@@ -21,6 +21,7 @@ SECTIONS = (
     "calibration",
     "likelihood",
     "iqtree",
+    "outbreaks",
     "estimators",
     "posterior",
     "scale",

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phylomds.data.arrays import Bytes
 from phylomds.models.registry import AlphabetName
 
 GAP = b"-"
+_DNA_SETS = "R:AG Y:CT S:CG W:AT K:GT M:AC B:CGT D:AGT H:ACT V:ACG"
+_PROTEIN_SETS = "B:DN Z:EQ J:IL"
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,16 @@ class Alphabet:
 DNA = Alphabet("dna", b"ACGT", b"RYSWKMBDHVNX")
 PROTEIN = Alphabet("protein", b"ARNDCQEGHILKMFPSTWYV", b"BZJXUO")
 ALPHABETS: dict[str, Alphabet] = {alphabet.name: alphabet for alphabet in (DNA, PROTEIN)}
+
+
+@cache
+def state_sets(alphabet: Alphabet) -> NDArray[np.int32]:
+    """What each symbol may stand for, with a bit for each state."""
+    sets = np.full(256, (1 << len(alphabet.states)) - 1, dtype=np.int32)
+    sets[list(alphabet.states)] = 1 << np.arange(len(alphabet.states))
+    for entry in (_DNA_SETS if alphabet is DNA else _PROTEIN_SETS).encode().split():
+        sets[entry[0]] = sets[list(entry[2:])].sum()
+    return sets
 
 
 def recognise(rows: Sequence[bytes]) -> Alphabet:

@@ -9,6 +9,7 @@ from phylomds.checks import require_choice
 from phylomds.data.alphabets import ALPHABETS, DNA, PROTEIN, Alphabet, recognise
 from phylomds.data.arrays import Bytes
 from phylomds.data.packed_rows import PackedRows
+from phylomds.data.sparse_rows import LEAST_SITES, SparseBuilder
 from phylomds.errors import DataError
 from phylomds.models.registry import AlphabetName
 from phylomds.options.reading import Dots
@@ -17,6 +18,7 @@ from phylomds.runtime.messages import log
 #: Aligned DNA that is this long is kept packed.
 GENOME = 200_000
 
+_CONSENSUS_ROWS = 8
 _BLANK, _DOT = b" ."
 # Where dots stand for matches, no more than this share of the letters are matches spelt out.
 _SPELT_MATCHES = 0.02
@@ -36,11 +38,11 @@ def tidied_records(
             names.append(name)
             yield text.encode() if isinstance(text, str) else text
 
-    # Two genomes show their alphabet, so the rest can be packed as they are read.
+    # A few genomes show their alphabet, so the rest can be stored compactly as they are read.
     raws = raw_rows()
     seen = list(islice(raws, 2))
-    is_genome = bool(seen) and len(seen[0]) >= GENOME
-    seen += () if is_genome else raws
+    length = len(seen[0]) if seen else 0
+    seen += islice(raws, 0 if length >= GENOME else 200 if length >= LEAST_SITES else None)
     alphabet = ALPHABETS[kind] if kind else recognise(seen)
     has_matches = dots == "matches" or (not dots and _dots_are_matches(seen, alphabet))
     first = _letters(seen[0]) if has_matches and seen else None
@@ -49,7 +51,7 @@ def tidied_records(
     if first is not None:
         unread = chain(_spelt_out(raw, first) for raw in unread)
     tidied = (_tidied(raw, names[index], alphabet) for index, raw in enumerate(unread))
-    rows = _packed(tidied) if is_genome and alphabet is DNA else list(tidied)
+    rows = compact(tidied) if length >= LEAST_SITES and alphabet is DNA else list(tidied)
     if alphabet is PROTEIN and len(set(map(len, rows))) > 1:
         # Only some records may spell out their stop.
         rows = [row.removesuffix(b"*") or row for row in rows]
@@ -95,12 +97,25 @@ def _tidied(raw: bytes, name: str, alphabet: Alphabet) -> bytes:
     return row
 
 
-def _packed(rows: Iterator[bytes]) -> Sequence[bytes]:
-    """Packed, unless they turn out to differ in length."""
-    first = next(rows)
-    packed = PackedRows(len(first))
+def compact(rows: Iterator[bytes]) -> Sequence[bytes]:
+    """DNA as differences from a reference, if those are few."""
+    sample = list(islice(rows, _CONSENSUS_ROWS))
+    if len(set(map(len, sample))) > 1 or len(sample[0]) < LEAST_SITES:
+        return [*sample, *rows]
+    builder, rows = SparseBuilder(sample), chain(sample, rows)
+    for row in rows:
+        if not builder.append(row):
+            return packed(chain(builder.rows(), [row], rows))
+    return builder.rows()
+
+
+def packed(rows: Iterator[bytes]) -> Sequence[bytes]:
+    """Whole genomes at three bits a site, unless they turn out to differ in length."""
+    if len(first := next(rows)) < GENOME:
+        return [first, *rows]
+    found = PackedRows(len(first))
     for row in chain([first], rows):
-        if len(row) != packed.sites:
-            return [*packed, row, *rows]
-        packed.append(row)
-    return packed
+        if len(row) != found.sites:
+            return [*found, row, *rows]
+        found.append(row)
+    return found

@@ -12,9 +12,12 @@ from phylomds.data.alphabets import DNA, GAP, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.names import Names, checked_names
 from phylomds.data.packed_rows import PackedRows
-from phylomds.data.records import tidied_records
+from phylomds.data.records import compact, packed, tidied_records
+from phylomds.data.sparse_rows import SparseRows
 from phylomds.errors import DataError
 from phylomds.runtime.messages import log, some
+
+_Compact = PackedRows | SparseRows
 
 
 @dataclass(frozen=True)
@@ -41,20 +44,19 @@ class Sequences:
     @classmethod
     def from_rows(cls, names: list[str], rows: Sequence[bytes], alphabet: Alphabet) -> "Sequences":
         """The same for rows that are tidy already."""
-        if not all(lengths := [1] if isinstance(rows, PackedRows) else [*map(len, rows)]):
+        if not all(lengths := [1] if isinstance(rows, _Compact) else [*map(len, rows)]):
             _warn_empty([name for name, length in zip(names, lengths) if not length], len(names))
             names, rows = [*compress(names, lengths)], [*filter(None, rows)]
         if len(set(names)) < len(names):
             names, rows = _without_repeats(names, rows)
-        stored = rows if isinstance(rows, PackedRows) else tuple(rows)
-        return cls(checked_names(names, "records"), stored, alphabet)
+        return cls(checked_names(names, "records"), _stored(rows), alphabet)
 
     def __len__(self) -> int:
         return len(self.names)
 
     @cached_property
     def lengths(self) -> Ints:
-        if isinstance(self.rows, PackedRows):
+        if isinstance(self.rows, _Compact):
             return np.full(len(self), self.rows.sites)
         return np.array([len(row) for row in self.rows], dtype=np.int64)
 
@@ -65,7 +67,7 @@ class Sequences:
         return np.array([count[states] for count in counts], dtype=np.float64)
 
     def has_gaps(self) -> bool:
-        if isinstance(self.rows, PackedRows):
+        if isinstance(self.rows, _Compact):
             return self.rows.has_gaps
         # A * stands for a gap in DNA, but for a stop in a protein.
         symbols = (GAP, b"*") if self.alphabet is DNA else (GAP,)
@@ -80,6 +82,8 @@ class Sequences:
         """The records of which anything is known, with a warning about the others."""
         if isinstance(self.rows, PackedRows):
             has_data = [planes[0].any() for planes in self.rows.planes]
+        elif isinstance(self.rows, SparseRows):
+            has_data = (self.rows.known_counts() > 0).tolist()
         else:
             has_data = [bool(row.lstrip(self.alphabet.ambiguous + b"-?*")) for row in self.rows]
         if all(has_data):
@@ -89,8 +93,27 @@ class Sequences:
 
     def of_taxa(self, rows: Iterable[int]) -> "Sequences":
         """These records, in this order."""
-        chosen = [(self.names[row], self.rows[row]) for row in rows]
-        return replace(self, names=tuple(n for n, _ in chosen), rows=tuple(r for _, r in chosen))
+        names = tuple(map(self.names.__getitem__, chosen := list(rows)))
+        if isinstance(self.rows, SparseRows):
+            return replace(self, names=names, rows=self.rows.of_taxa(np.array(chosen, np.int64)))
+        return replace(self, names=names, rows=tuple(map(self.rows.__getitem__, chosen)))
+
+    @cached_property
+    def for_analysis(self) -> "Sequences":
+        """The alignment in a form that depends on its data alone, and not on its file's format.
+
+        That is sparse if it is nearly constant, or if its constant bases are only counted.
+        """
+        rows = self.rows
+        if self.alphabet is DNA and not isinstance(rows, _Compact):
+            rows = compact(iter(rows))
+        if not isinstance(rows, SparseRows):
+            return self
+        if rows.is_nearly_constant or b"N"[0] in rows.reference:
+            return replace(self, rows=rows.from_consensus)
+        if rows is not self.rows:
+            return self
+        return replace(self, rows=_stored(packed(iter(rows.from_consensus))))
 
     def site_count(self) -> int:
         """The width of the alignment, or an error if this is not one."""
@@ -105,10 +128,12 @@ class Sequences:
 
     def window(self, row: int, sites: slice) -> bytes:
         rows = self.rows
-        return rows.window(row, sites) if isinstance(rows, PackedRows) else rows[row][sites]
+        return rows.window(row, sites) if isinstance(rows, _Compact) else rows[row][sites]
 
     def of_sites(self, sites: Ints) -> "Sequences":
         """The alignment of these columns, which may repeat."""
+        if isinstance(self.rows, SparseRows) and (np.diff(sites) >= 0).all():
+            return replace(self, rows=self.rows.of_sites(sites))
         return replace(
             self, rows=tuple(np.frombuffer(row, np.uint8)[sites].tobytes() for row in self.rows)
         )
@@ -117,6 +142,10 @@ class Sequences:
         """Rows of an alignment as (taxa, sites) states; unknown is len(alphabet.states)."""
         chosen = self.rows[rows]
         return self.alphabet.encode(b"".join(chosen)).reshape(len(chosen), -1)
+
+
+def _stored(rows: Sequence[bytes]) -> Sequence[bytes]:
+    return rows if isinstance(rows, _Compact) else tuple(rows)
 
 
 def _warn_empty(names: list[str], total: int) -> None:

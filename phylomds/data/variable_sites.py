@@ -4,6 +4,7 @@ import numpy as np
 
 from phylomds.data.alphabets import DNA
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import SparseRows
 
 _LEAST_SITES = 20
 # Dropping a sample or two from a table of SNPs leaves a few columns constant.
@@ -14,6 +15,8 @@ _MOST_MULTIPLE = 0.2
 
 def has_only_variable_sites(alignment: Sequences) -> bool:
     if alignment.alphabet is not DNA or len(alignment) < 3 or alignment.lengths[0] < _LEAST_SITES:
+        return False
+    if isinstance(alignment.rows, SparseRows):
         return False
     bits = np.zeros(256, np.uint8)
     bits[list(DNA.states)] = 1, 2, 4, 8

@@ -1,5 +1,6 @@
-"""MatrixBuilder a matrix, block by block, from the counts of its pairs."""
+"""Filling a matrix, block by block, from the counts of its pairs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from phylomds.data.names import Names
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for, round_in_place
 from phylomds.data.sequences import Sequences
-from phylomds.distances.counts import Counts, PackedCounts, TableCounts, WithConstantSites
+from phylomds.distances.counts import Counts, TableCounts, WithConstantSites
 from phylomds.distances.formulas import Formula, distance_model, model_name
 from phylomds.distances.ml import Gradients
 from phylomds.distances.packed import Packed
@@ -75,8 +76,10 @@ class DistanceModel:
         return self.name + (f" with gamma {self.gamma:g}" if self.gamma else "")
 
     def distances(self, counts: Counts) -> Floats:
-        if self.constant_sites is not None:
-            counts = WithConstantSites(counts, self.constant_sites)
+        if (constant := self.constant_sites) is not None:
+            counts = WithConstantSites(
+                counts, lambda x: constant.sum() if x is None else constant[x]
+            )
         with np.errstate(all="ignore"):
             return self._formula(counts)
 
@@ -98,10 +101,10 @@ class MatrixBuilder:
         # Its pages take no memory until a fault is written.
         self._faults, self._has_faults = np.zeros((len(names), len(names)), np.uint8), False
 
-    def strips(self, packed: Packed) -> None:
+    def strips(self, packed: Packed, counts: Callable[[slice, slice], Counts]) -> None:
         def measure(rows: slice) -> None:
             columns = slice(0, rows.stop)
-            self._block(PackedCounts(packed, rows, columns), rows, columns)
+            self._block(counts(rows, columns), rows, columns)
 
         # Each strip reads the whole alignment, so long sequences need more rows in one; but
         # however few the taxa, they are worth several strips.

@@ -3,7 +3,7 @@
 The pairs come from one alignment, or each from an alignment of its own; the models cannot tell.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -93,17 +93,20 @@ class TableCounts:
 
 
 class WithConstantSites:
-    """Counts, plus so many sites of each state at which every pair agrees."""
+    """Counts, plus the sites at which a pair agrees.
 
-    def __init__(self, counts: "Counts", constant: Floats) -> None:
+    `constant` gives a state's, or all for None.
+    """
+
+    def __init__(self, counts: "Counts", constant: Callable[[int | None], Floats]) -> None:
         self._counts, self._constant = counts, constant
-        self.shared: Floats = counts.shared + constant.sum()
+        self.shared: Floats = counts.shared + constant(None)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._counts, name)
 
     def joint(self, state: int, other: int) -> Floats:
-        return self._counts.joint(state, other) + self._constant[state] * (state == other)
+        return self._counts.joint(state, other) + (self._constant(state) if state == other else 0)
 
 
 Counts = PackedCounts | TableCounts | WithConstantSites

@@ -8,12 +8,14 @@ from phylomds.checks import require_choice, require_type
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import SparseRows
 from phylomds.data.variable_sites import has_only_variable_sites
 from phylomds.distances.builder import DistanceModel, MatrixBuilder
 from phylomds.distances.formulas import model_name
-from phylomds.distances.packed import Packed
-from phylomds.distances.sequences import SequenceDistances
+from phylomds.distances.packed import Packed, report_complete
+from phylomds.distances.sequences import CountedDistances, SequenceDistances
 from phylomds.distances.site_rates import with_site_rates
+from phylomds.distances.sparse import SparseDistances
 from phylomds.errors import OptionError
 from phylomds.options.likelihood import check_constant_sites
 from phylomds.options.stages import Gamma, Gaps
@@ -66,7 +68,7 @@ def ruler_for(
     gamma: Gamma = None,
     gaps: Gaps = "pairwise",
     constant_sites: Sequence[int] | None = None,
-) -> SequenceDistances:
+) -> CountedDistances:
     """The distances of `distance_matrix`, measured only on demand, for `landmark_mds`.
 
     Args:
@@ -79,7 +81,7 @@ def ruler_for(
     """
     require_type("alignment", alignment, Sequences)
     require_choice("gaps", gaps, Gaps)
-    alignment = alignment.without_empty()
+    alignment = alignment.without_empty().for_analysis
     check_constant_sites(constant_sites)
     if any(constant_sites or ()) and alignment.alphabet.name != "dna":
         raise OptionError("`constant_sites` is for DNA")
@@ -89,15 +91,27 @@ def ruler_for(
             "no column is constant, so distances are the shares of these sites that differ;"
             " `constant_sites` gives true ones"
         )
-    packed = Packed.of(alignment, complete=gaps == "complete")
-    composition = packed.composition()
+    if isinstance(rows := alignment.rows, SparseRows):
+        stored: SparseRows | Packed = _known_in_all(rows) if gaps == "complete" else rows
+    else:
+        stored = Packed.of(alignment, complete=gaps == "complete")
+    composition = stored.composition()
     chosen = DistanceModel.of(alignment, composition, model, _shape(gamma, model, alignment))
     if is_partial := any(constant_sites or ()):
         chosen = chosen.with_constant_sites(
             np.array(constant_sites, float), composition.sum(axis=1).mean()
         )
-    source = SequenceDistances(alignment.names, packed, chosen, composition.sum(axis=1))
+    known = composition.sum(axis=1)
+    if isinstance(stored, SparseRows):
+        return SparseDistances(alignment.names, stored, chosen, known, stored.is_nearly_constant)
+    source = SequenceDistances(alignment.names, stored, chosen, known)
     return source if model or gamma or is_partial else with_site_rates(source)
+
+
+def _known_in_all(rows: SparseRows) -> SparseRows:
+    sites = np.flatnonzero(rows.only(~rows.is_base).depth() == 0)
+    report_complete(len(sites), rows.sites)
+    return rows.of_sites(sites)
 
 
 def _shape(gamma: Gamma, model: str | None, data: Sequences | AlignedPairs) -> float | None:

@@ -63,12 +63,7 @@ class Packed:
         known = planes[0]
         if complete:
             in_all = np.bitwise_and.reduce(known, axis=1, keepdims=True)
-            if not (kept := int(np.bitwise_count(in_all).sum())):
-                raise DataError('no site is known in every sequence; use `gaps="pairwise"`')
-            if kept < sites:
-                log.warning(
-                    f"left out {sites - kept:,} of {sites:,} sites, which not every sequence knows"
-                )
+            report_complete(int(np.bitwise_count(in_all).sum()), sites)
             known = known & in_all
         return cls(Planes(known, tuple(planes[1:])), states, sites)
 
@@ -180,6 +175,13 @@ class Packed:
             for state in range(self.states):
                 counts[:, state] += np.bitwise_count(self.where(state, words)).sum(axis=0)
         return counts
+
+
+def report_complete(kept: int, sites: int) -> None:
+    if not kept:
+        raise DataError('no site is known in every sequence; use `gaps="pairwise"`')
+    if kept < sites:
+        log.warning(f"left out {sites - kept:,} of {sites:,} sites, which not every sequence knows")
 
 
 def count_pairs(

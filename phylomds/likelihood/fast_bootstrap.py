@@ -15,7 +15,7 @@ from phylomds.likelihood.engine import Engine, fit_lengths, log_likelihood
 from phylomds.likelihood.fitted import FittedTree, Subproblems
 from phylomds.likelihood.moves import NNI, Climb
 from phylomds.likelihood.search import climb_of, perturbed_climb, reweighted_climb
-from phylomds.likelihood.supports import labelled_by
+from phylomds.likelihood.supports import labelled_by, resampler
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import blocks, parallel_map
 from phylomds.tree.binary import BinaryTree
@@ -42,10 +42,10 @@ def with_fast_bootstrap(fitted: FittedTree, replicates: int, rng: np.random.Gene
     """The tree with each inner edge labelled from 0 to 1."""
     patterns = fitted.patterns
     require_memory(16.0 * replicates * len(patterns.weights), "supports", "use fewer replicates")
-    weights, seed = patterns.resampled(rng, replicates), int(rng.integers(1 << 32))
+    draws, seed = resampler(fitted, replicates, rng), int(rng.integers(1 << 32))
 
     def supports(subproblems: Subproblems, each: Subproblem) -> Floats:
-        pool = _Pool(subproblems, each, seed)
+        pool, weights = _Pool(subproblems, each, seed), draws(subproblems, each)
         pool.extend(pool.perturbed, range(min(_PERTURBED, 2 * each.tip_count)))
         starts = pool.choices(weights[: min(_REWEIGHTED, each.tip_count)])
 

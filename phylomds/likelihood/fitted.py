@@ -42,6 +42,8 @@ _SUBPROBLEM_SIZES = (24, 100)
 _SUBPROBLEM_NUMBERS = 50_000_000
 # A longer alignment is scored so many patterns at a time.
 _STRETCH = 4096
+# Weights above these need double precision: in a search, and in the differences of a gradient.
+_HEAVY_IN_SEARCH, _HEAVY = 50_000, 3000
 
 
 class _Buffers:
@@ -96,14 +98,20 @@ class FittedTree:
     def with_weights(self, weights: Floats) -> "FittedTree":
         return replace(self, patterns=replace(self.patterns, weights=weights))
 
+    @property
+    def precision(self) -> DTypeLike:
+        """That of a search. A pattern's weight multiplies its rounding errors."""
+        return np.float64 if self.patterns.weights.max() > _HEAVY_IN_SEARCH else np.float32
+
     def subproblems(
-        self, rng: np.random.Generator | None = None, precision: DTypeLike = np.float32
+        self, rng: np.random.Generator | None = None, precision: DTypeLike | None = None
     ) -> "Subproblems":
-        size = _subproblem_size(self.tables.cells)
-        return Subproblems(self, cut(self.tree, size, rng or np.random.default_rng(0)), precision)
+        parts = cut(self.tree, _subproblem_size(self.tables.cells), rng or np.random.default_rng(0))
+        return Subproblems(self, parts, precision or self.precision)
 
     def scorer(self, precision: DTypeLike) -> Callable[[Models], Floats]:
         """The function from any models to the log-likelihood of each pattern on this tree."""
+        precision = np.float64 if self.patterns.weights.max() > _HEAVY else precision
         patterns, parts = (
             self.patterns,
             cut(self.tree, _SUBPROBLEM_SIZES[1], np.random.default_rng(0)),
@@ -193,9 +201,15 @@ class Subproblems:
 
     def each(self, task: Callable[[Subproblem], Result]) -> list[Result]:
         """Do a task for every subproblem, on threads. It may use that subproblem's `engine`."""
+        self._prepare()
+        return list(tracked("subproblems", len(self.all), parallel_map(task, self.all)))
+
+    def _prepare(self) -> None:
         self._fill_sides(downward=False)
         self._fill_sides(downward=True)
-        return list(tracked("subproblems", len(self.all), parallel_map(task, self.all)))
+
+    def patterns_of(self, subproblem: Subproblem) -> Patterns:
+        return self.whole.patterns
 
     def rejoined(self) -> FittedTree:
         return replace(self.whole, tree=rejoin(self.all))

@@ -8,7 +8,7 @@ import numpy as np
 from phylomds.data.arrays import Ints
 from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.fitted import FittedTree
-from phylomds.likelihood.moves import NNI
+from phylomds.likelihood.moves import NNI, SPR
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.patterns import Patterns
 from phylomds.likelihood.problem import Problem
@@ -19,6 +19,7 @@ from phylomds.likelihood.search import (
     iterated_local_search,
     search,
     sweep_lengths,
+    without_unsupported,
 )
 from phylomds.likelihood.selection import select, starting_models
 from phylomds.likelihood.site_models import Models
@@ -29,6 +30,7 @@ from phylomds.runtime.messages import log
 from phylomds.tree.binary import BinaryTree
 from phylomds.tree.constraint import Constraint
 from phylomds.tree.duplicates import distinct_items, with_duplicates
+from phylomds.tree.orientation import mark_dirty
 from phylomds.tree.tree import Tree
 
 Step = Callable[[FittedTree, np.random.Generator], FittedTree]
@@ -50,13 +52,17 @@ _THOROUGH = (
 
 @dataclass(frozen=True)
 class Plan:
-    """`start` meets the constraint, and has the patterns' leaves in their order."""
+    """`start` meets the constraint, and has the patterns' leaves in their order.
+
+    If there are `fresh` leaves, only their surroundings are searched.
+    """
 
     start: Tree
     effort: Effort
     seed: int
     constraint: Constraint
     checkpoint: Checkpoint | None = None
+    fresh: Ints | None = None
 
 
 def ml_tree(problem: Problem, plan: Plan) -> tuple[Problem, FittedTree]:
@@ -93,9 +99,16 @@ class _Search:
         fitted = FittedTree.of(own, self._parameters.models, start)
         if searches:
             fitted = replace(fitted, constraint=plan.constraint.of_taxa(distinct))
-            fitted = self._take(self._steps(len(own)), fitted)
+            data = patterns.symbols, patterns.weights, self._problem.models
+            steps = (
+                self._steps(len(own))
+                if plan.fresh is None
+                else [self._around(np.flatnonzero(np.isin(distinct, plan.fresh)))]
+            )
+            fitted = take_steps(steps, fitted, plan, data, self._parameters)
         rng = np.random.default_rng(plan.seed)
         fitted = fit_numbers(fitted, self._parameters, rng, tolerance=1e-4 * len(own))
+        fitted = without_unsupported(fitted, rng)
         if len(own) < len(patterns):
             whole = with_duplicates(fitted.to_tree(), patterns.names, representatives)
             fitted = FittedTree.of(patterns, fitted.models, whole)
@@ -118,24 +131,6 @@ class _Search:
             steps.append(self._perturbing(Perturbation(1, max(1, tries // 5), tries, (4, 12))))
         return steps
 
-    def _take(self, steps: list[Step], fitted: FittedTree) -> FittedTree:
-        plan, patterns, done, job = self._plan, self._patterns, 0, ""
-        if plan.checkpoint:
-            data = patterns.names, patterns.symbols, patterns.weights, self._problem.models
-            job = fingerprint(*data, *fitted.tree, *plan.constraint, plan.effort, plan.seed)
-            if reached := plan.checkpoint.load(job):
-                done, self._parameters.point = reached.iteration, reached.states["parameters"]
-                tree = BinaryTree(reached.states["adjacency"], reached.states["lengths"])
-                fitted = replace(fitted, tree=tree, models=self._parameters.models)
-                log.info(f"resuming the search after step {done} of {len(steps)}")
-        for number in range(done, len(steps)):
-            fitted = steps[number](fitted, np.random.default_rng([plan.seed, number]))
-            fitted = replace(fitted, floor=SHORTEST)
-            if plan.checkpoint:
-                state = fitted.tree._asdict() | {"parameters": self._parameters.point}
-                plan.checkpoint.save(job, Progress(state, iteration=number + 1), now=True)
-        return fitted
-
     def _refitted(self, fitted: FittedTree, rng: np.random.Generator | None = None) -> FittedTree:
         """With the floor of a search, roughly fitted parameters, and given `rng` new lengths."""
         fitted = replace(fitted, floor=max(SHORTEST, _SEARCH_FLOOR / fitted.patterns.sites))
@@ -157,12 +152,58 @@ class _Search:
     def _polish(self, fitted: FittedTree, rng: np.random.Generator) -> FittedTree:
         return search(self._refitted(fitted), rng, kinds=NNI)
 
+    def _around(self, leaves: Ints) -> Step:
+        return lambda fitted, rng: search(
+            self._refitted(fitted, rng), rng, dirty_around(fitted.tree, leaves)
+        )
+
     def _perturbing(self, how: Perturbation) -> Step:
         def step(fitted: FittedTree, rng: np.random.Generator) -> FittedTree:
             fitted = self._parameters.improve(sweep_lengths(fitted, rng), tolerance=0.5)[0]
             return iterated_local_search(fitted, how, rng)
 
         return step
+
+
+def take_steps(
+    steps: list[Step],
+    fitted: FittedTree,
+    plan: Plan,
+    data: tuple[object, ...],
+    parameters: ParameterFit | None = None,
+) -> FittedTree:
+    """With a checkpoint after each.
+
+    `data` tell this job from others, and the steps may change `parameters`.
+    """
+    done, job = 0, ""
+    if plan.checkpoint:
+        job = fingerprint(
+            plan.start.names, *data, *fitted.tree, *plan.constraint, plan.effort, plan.seed
+        )
+        if reached := plan.checkpoint.load(job):
+            done, state = reached.iteration, reached.states
+            fitted = replace(fitted, tree=BinaryTree(state["adjacency"], state["lengths"]))
+            if parameters:
+                parameters.point = state["parameters"]
+                fitted = replace(fitted, models=parameters.models)
+            log.info(f"resuming the search after step {done} of {len(steps)}")
+    for number in range(done, len(steps)):
+        fitted = steps[number](fitted, np.random.default_rng([plan.seed, number]))
+        fitted = replace(fitted, floor=SHORTEST)
+        if plan.checkpoint:
+            state = fitted.tree._asdict() | ({"parameters": parameters.point} if parameters else {})
+            plan.checkpoint.save(job, Progress(state, iteration=number + 1), now=True)
+    return fitted
+
+
+def dirty_around(tree: BinaryTree, leaves: Ints | None) -> Ints | None:
+    if leaves is None:
+        return None
+    dirty = np.zeros(len(tree.adjacency), np.int64)
+    for node in tree.adjacency[leaves, 0].tolist():
+        mark_dirty(tree.adjacency, node, NNI | SPR, dirty)
+    return dirty
 
 
 def with_plausible_lengths(tree: Tree, patterns: Patterns) -> Tree:

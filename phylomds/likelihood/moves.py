@@ -6,6 +6,7 @@ import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
 from phylomds.likelihood.engine import (
+    SHORTEST,
     Engine,
     best_insertion,
     fit_edge,
@@ -228,3 +229,30 @@ def score_neighbours(engine: Engine, edges: Ints, logs: Floats) -> None:
             for site in range(len(found)):
                 logs[row, side, site] = found[site]
             _take_back(engine, proposal, undo)
+
+
+@kernel
+def close_edges(engine: Engine, longest: float, slack: float) -> None:
+    """Set each inner edge below `longest` to 0, if its neighbours make up for all but `slack`."""
+    (order, parents), tree = preorder(engine), engine.tree
+    for node in order[2:]:
+        above, length = parents[node], length_of(tree, node, parents[node])
+        if is_leaf(tree.adjacency, node) or not SHORTEST < length < longest:
+            continue
+        (a, b), (c, d) = beyond(tree.adjacency, node, above), beyond(tree.adjacency, above, node)
+        around, present = ((node, a), (node, b), (above, c), (above, d)), score_at(engine, node)
+        old = (
+            length_of(tree, node, a),
+            length_of(tree, node, b),
+            length_of(tree, above, c),
+            length_of(tree, above, d),
+        )
+        set_branch_length(engine, node, above, SHORTEST)
+        for place in range(4):
+            # An edge that is closed stays so.
+            if old[place] > SHORTEST or is_leaf(tree.adjacency, around[place][1]):
+                fit_edge(engine, around[place][0], around[place][1])
+        if score_at(engine, node) < present - slack:
+            set_branch_length(engine, node, above, length)
+            for place in range(4):
+                set_branch_length(engine, around[place][0], around[place][1], old[place])

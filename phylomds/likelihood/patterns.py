@@ -2,30 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
-from phylomds.data.alphabets import DNA, Alphabet
+from phylomds.data.alphabets import DNA, Alphabet, state_sets
 from phylomds.data.arrays import Bytes, Flags, Floats, Ints
 from phylomds.data.names import Names, name_order
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import BASES, SparseRows
 from phylomds.likelihood.partials import LANES, StateSets
 
-_DNA_SETS = "R:AG Y:CT S:CG W:AT K:GT M:AC B:CGT D:AGT H:ACT V:ACG"
-_PROTEIN_SETS = "B:DN Z:EQ J:IL"
 UNKNOWN = ord("-")
 
 
-@cache
-def state_sets(alphabet: Alphabet) -> StateSets:
-    """What each symbol may stand for."""
-    sets = np.full(256, (1 << len(alphabet.states)) - 1, dtype=np.int32)
-    sets[list(alphabet.states)] = 1 << np.arange(len(alphabet.states))
-    for entry in (_DNA_SETS if alphabet is DNA else _PROTEIN_SETS).encode().split():
-        sets[entry[0]] = sets[list(entry[2:])].sum()
-    return sets
+def distinct_columns(symbols: Bytes, weights: Floats | Ints) -> tuple[Bytes, Floats]:
+    """Those of (taxa, sites) symbols, and their total weights."""
+    distinct, places = np.unique(symbols.T.copy().view(f"V{len(symbols)}"), return_inverse=True)
+    return distinct.view(np.uint8).reshape(len(distinct), -1).T, np.bincount(
+        places.ravel(), weights
+    ).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +45,25 @@ class Patterns:
     def of(cls, sequences: Sequences, partitions: Sequence[Sequence[int]] = ()) -> "Patterns":
         """`partitions` lists the sites of each; with none, all are one."""
         sites, order = sequences.site_count(), name_order(sequences.names).tolist()
+        names, rows, parts = tuple(sequences.names[row] for row in order), sequences.rows, []
         sets = state_sets(sequences.alphabet)
-        plain = np.where(sets == sets[UNKNOWN], UNKNOWN, np.arange(256)).astype(np.uint8).tobytes()
-        text = b"".join(sequences.rows[row] for row in order).translate(plain)
-        columns = np.frombuffer(text, np.uint8).reshape(-1, sites).T.copy().view(f"V{len(order)}")
-        parts = []
-        for own in [columns[np.asarray(each)] for each in partitions] or [columns]:
-            distinct, counts = np.unique(own, return_counts=True)
-            parts.append((distinct.view(np.uint8).reshape(len(counts), -1).T, counts))
-        return cls.joined(tuple(sequences.names[row] for row in order), sequences.alphabet, parts)
+        plain = np.where(sets == sets[UNKNOWN], UNKNOWN, np.arange(256)).astype(np.uint8)
+        if isinstance(rows, SparseRows):
+            for own in [rows.of_sites(np.sort(each)) for each in partitions] or [rows]:
+                chosen, weights = own.distinct_sites()
+                parts.append(distinct_columns(plain[own.of_sites(chosen).dense()[order]], weights))
+        else:
+            text = b"".join(rows[row] for row in order).translate(plain.tobytes())
+            letters = np.frombuffer(text, np.uint8).reshape(-1, sites)
+            for symbols in [letters[:, np.asarray(each)] for each in partitions] or [letters]:
+                parts.append(distinct_columns(symbols, np.ones(symbols.shape[1])))
+        return cls.joined(names, sequences.alphabet, parts)
+
+    @classmethod
+    def of_reference(cls, names: Names, rows: SparseRows) -> "Patterns":
+        """Four constant columns, with the bases' counts in the reference."""
+        counts = np.bincount(rows.reference, minlength=256)[BASES]
+        return cls.joined(names, DNA, [(np.tile(BASES, (len(names), 1)), counts)])
 
     @classmethod
     def joined(

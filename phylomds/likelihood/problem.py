@@ -8,6 +8,7 @@ from phylomds.checks import require_type
 from phylomds.data.alphabets import DNA
 from phylomds.data.names import find_all_names, find_names
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import SparseRows
 from phylomds.data.variable_sites import has_only_variable_sites
 from phylomds.errors import DataError, OptionError
 from phylomds.likelihood.parameter_space import for_data
@@ -38,10 +39,15 @@ class Problem:
         return replace(self, partitions=tuple(partitions))
 
     @classmethod
-    def of(cls, alignment: Sequences, options: Refinement | Sampling) -> "Problem":
+    def of(
+        cls, alignment: Sequences, options: Refinement | Sampling, rows: SparseRows | None = None
+    ) -> "Problem":
+        """Given the alignment's sparse `rows`, the patterns are those of their reference alone."""
         partitions = _whole_alignment(options, alignment.site_count())
         sites = [each.sites for each in partitions] if options.partitions else []
-        patterns = Patterns.of(alignment, sites)
+        patterns = (
+            Patterns.of_reference(alignment.names, rows) if rows else Patterns.of(alignment, sites)
+        )
         if any(options.constant_sites or ()):
             if alignment.alphabet is not DNA or len(partitions) > 1:
                 raise OptionError("`constant_sites` is for DNA in one partition")
@@ -68,7 +74,7 @@ class Problem:
 
 
 def matched(alignment: Sequences, tree: Tree) -> tuple[Sequences, Tree]:
-    """The sequences of the tree's leaves, and the tree with its leaves in order of name."""
+    """The sequences of the tree's leaves, and the tree, both in order of name."""
     require_type("alignment", alignment, Sequences)
     require_type("tree", tree, Tree)
     rows = find_all_names(tree.names, alignment.names, "the alignment").tolist()
@@ -77,9 +83,12 @@ def matched(alignment: Sequences, tree: Tree) -> tuple[Sequences, Tree]:
     names = tuple(alignment.names[row] for row in rows)
     alignment.site_count()
     if extra := sorted(set(alignment.names) - set(names)):
-        log.warning(f"left out, as the tree lacks them: {some(extra)}")
-        alignment = alignment.of_taxa(rows)
-    return alignment, replace(tree, names=names).with_leaf_order(find_names(sorted(names), names))
+        log.warning(f"left out, as the tree lacks them (`add` places them): {some(extra)}")
+    if (order := sorted(rows, key=alignment.names.__getitem__)) != list(range(len(alignment))):
+        alignment = alignment.of_taxa(order)
+    return alignment.for_analysis, replace(tree, names=names).with_leaf_order(
+        find_names(sorted(names), names)
+    )
 
 
 def _whole_alignment(options: Refinement | Sampling, sites: int) -> list[Partition]:

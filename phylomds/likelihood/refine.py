@@ -4,20 +4,29 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from phylomds.data.names import find_names
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import SparseRows
 from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.fast_bootstrap import with_fast_bootstrap
 from phylomds.likelihood.fitted import FittedTree, memory_needed
 from phylomds.likelihood.ml_tree import Plan, ml_tree
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.patterns import Patterns
+from phylomds.likelihood.placement import with_new_taxa
 from phylomds.likelihood.problem import Problem, constraint_on, matched
+from phylomds.likelihood.sparse_search import sparse_ml_tree
 from phylomds.likelihood.supports import with_local_supports
 from phylomds.mcmc.chains import Checkpoint
 from phylomds.options.likelihood import Partition, Refinement
 from phylomds.options.model import AUTO, Model
 from phylomds.runtime.resources import available_memory, require_memory
+from phylomds.tree.binary import BinaryTree
+from phylomds.tree.constraint import Constraint
 from phylomds.tree.tree import Tree
+
+_FEW_GENOMES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,18 +79,27 @@ def refine(
         True
     """
     refinement = refinement or Refinement()
+    old, effort, required = tree, refinement.effort, refinement.constraint
+    if refinement.add:
+        tree = with_new_taxa(alignment, old)
+        effort, required = ("search", old) if effort == "lengths" else (effort, required)
     alignment, start = matched(alignment, tree)
-    problem, rng = Problem.of(alignment, refinement), np.random.default_rng(refinement.seed)
-    if refinement.effort == "score":
-        return _scored(tree, start, problem)
-    constraint, start = constraint_on(refinement.constraint, start)
-    problem, fitted = ml_tree(
-        problem, Plan(start, refinement.effort, refinement.seed, constraint, checkpoint)
+    rows, rng = sparse_rows(alignment, refinement), np.random.default_rng(refinement.seed)
+    problem = Problem.of(alignment, refinement, rows)
+    if effort == "score":
+        return _scored(tree, start, problem, rows)
+    constraint, start = constraint_on(required, start)
+    fresh = (
+        np.flatnonzero(find_names(start.names, old.names) < 0)
+        if refinement.add and effort == "search"
+        else None
     )
+    plan = Plan(start, effort, refinement.seed, constraint, checkpoint, fresh)
+    problem, fitted = sparse_ml_tree(problem, rows, plan) if rows else ml_tree(problem, plan)
     value = fitted.log_likelihood()
     # Subproblems move at once and duplicates are set aside, so in theory a search can lose ground.
-    if start.has_lengths:
-        unchanged = replace(fitted, tree=FittedTree.of(fitted.patterns, fitted.models, start).tree)
+    if start.has_lengths and not refinement.add:
+        unchanged = replace(fitted, tree=BinaryTree.of(start.binary(), SHORTEST))
         if (before := unchanged.log_likelihood()) > value:
             fitted, value = unchanged, before
     if refinement.fast_bootstrap:
@@ -91,18 +109,42 @@ def refine(
     return Refined.of(found, problem.with_models(fitted.models), value)
 
 
-def _scored(given: Tree, tree: Tree, problem: Problem) -> Refined:
+def sparse_rows(alignment: Sequences, refinement: Refinement) -> SparseRows | None:
+    """The rows, if they are worth a sparse search and it can serve the options."""
+    rows, is_plain = (
+        alignment.rows,
+        not (
+            refinement.partitions
+            or refinement.model.conditioned
+            or any(refinement.constant_sites or ())
+        ),
+    )
+    is_sparse = isinstance(rows, SparseRows) and rows.is_nearly_constant
+    return (
+        rows
+        if isinstance(rows, SparseRows) and is_sparse and is_plain and len(rows) > _FEW_GENOMES
+        else None
+    )
+
+
+def _scored(given: Tree, tree: Tree, problem: Problem, rows: SparseRows | None) -> Refined:
     if not (tree.lengths[:-1] >= 0).all():
         raise DataError('scoring needs lengths of 0 or more; fit them with `effort="lengths"`')
     if any(model.name == AUTO for model in problem.models):
         raise OptionError('choosing a model needs fitted lengths, as with `effort="lengths"`')
-    parameters = ParameterFit(problem.models, rescale=False)
-    fitted, _ = parameters.improve(FittedTree.of(problem.patterns, parameters.models, tree), 0.001)
+    if rows:
+        _, fitted = sparse_ml_tree(problem, rows, Plan(tree, "score", 1, Constraint.none()))
+    else:
+        parameters = ParameterFit(problem.models, rescale=False)
+        start = FittedTree.of(problem.patterns, parameters.models, tree)
+        fitted, _ = parameters.improve(start, 0.001)
     return Refined.of(given, problem.with_models(fitted.models), fitted.log_likelihood())
 
 
 def require_memory_to_refine(alignment: Sequences, model: Model) -> None:
     """Refuse before the first tree is built what would be refused after it."""
+    if isinstance(alignment.for_analysis.rows, SparseRows):
+        return
     shape = len(alignment.alphabet.states), 1 if model.rates == "none" else model.categories
     if memory_needed(len(alignment), alignment.site_count(), *shape) > available_memory():
         needed = memory_needed(len(alignment), len(Patterns.of(alignment).weights), *shape)

@@ -8,9 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.likelihood.engine import Engine, adopt, fit_lengths, log_likelihood, with_weights
+from phylomds.likelihood.engine import (
+    SHORTEST,
+    Engine,
+    adopt,
+    fit_lengths,
+    log_likelihood,
+    with_weights,
+)
 from phylomds.likelihood.fitted import FittedTree, Subproblems
-from phylomds.likelihood.moves import NNI, SPR, Climb, hill_climb, perturb
+from phylomds.likelihood.moves import NNI, SPR, Climb, close_edges, hill_climb, perturb
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.runtime.messages import progress, tracked
 from phylomds.runtime.threads import parallel_map
@@ -22,6 +29,7 @@ _MOST_ROUNDS = 30
 # Gains below this share of the sites are single precision's rounding.
 _ROUNDING = 3e-7
 _OTHER_OPTIMUM = 1.0
+_NEARLY_ONE, _NEGLIGIBLE = 0.8, 0.02
 
 
 def least_gain(fitted: FittedTree) -> float:
@@ -40,6 +48,24 @@ def sweep_lengths(fitted: FittedTree, rng: np.random.Generator) -> FittedTree:
 
     subproblems.each(fit)
     return subproblems.rejoined()
+
+
+def without_unsupported(fitted: FittedTree, rng: np.random.Generator) -> FittedTree:
+    """Set to 0 the inner edges of less than one change that the likelihood does not need."""
+    longest = _NEARLY_ONE / fitted.patterns.sites
+
+    def close(subproblems: Subproblems, each: Subproblem) -> None:
+        with subproblems.engine(each) as engine:
+            close_edges(engine, longest, _NEGLIGIBLE + least_gain(fitted))
+
+    # The second cut reaches the edges that the first one cut.
+    for _ in range(2):
+        lengths = fitted.tree.edges()[1][len(fitted.patterns) :]
+        if ((lengths > SHORTEST) & (lengths < longest)).any():
+            subproblems = fitted.subproblems(rng)
+            subproblems.each(partial(close, subproblems))
+            fitted = subproblems.rejoined()
+    return fitted
 
 
 def fit_numbers(
@@ -135,7 +161,7 @@ def _iterate(
 ) -> tuple[float, BinaryTree]:
     """The best tree found, after its log-likelihood."""
     rng, climb = np.random.default_rng([seed, start.inner[0]]), climb_of(subproblems, start)
-    patterns, ratchets = subproblems.whole.patterns, True
+    patterns, ratchets = subproblems.patterns_of(start), True
     with subproblems.engine(replace(start, tree=start.tree.copy())) as engine:
         best, best_value, failures, patience = start.tree, log_likelihood(engine), 0, how.patience
         while failures < patience:

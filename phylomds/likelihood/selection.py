@@ -202,9 +202,8 @@ class _Selection:
         ]
         for each, name in rows:
             bic = each.bic + extra * (not several)
-            lines.append(
-                f"{each.asked!s:<20}{each.log_likelihood:15.2f}{each.parameters:12}{bic:14.2f}{name}"
-            )
+            numbers = f"{each.log_likelihood:15.2f}{each.parameters:12}{bic:14.2f}"
+            lines.append(f"{each.asked!s:<20}{numbers}{name}")
         log.info("\n".join(lines), extra={"bare": True})
         chosen = f"models for {counted(len(best), 'partition')}" if several else best[0].asked
         log.info(f"chose {chosen}, with BIC {sum(each.bic for each in best) + extra:.2f}")

@@ -40,27 +40,44 @@ def labelled_by(
     return fitted.to_tree([f"{supports[edge]:g}" if edge in supports else "" for edge in edges])
 
 
+def resampler(
+    fitted: FittedTree, count: int, rng: np.random.Generator
+) -> Callable[[Subproblems, Subproblem], Floats]:
+    """The (count, patterns) weights of a subproblem's replicates.
+
+    Those of the whole are drawn once.
+    """
+    shared, seed = fitted.patterns.resampled(rng, count), int(rng.integers(1 << 32))
+
+    def draws(subproblems: Subproblems, each: Subproblem) -> Floats:
+        if (own := subproblems.patterns_of(each)) is fitted.patterns:
+            return shared
+        return own.resampled(np.random.default_rng([seed, each.inner[0]]), count)
+
+    return draws
+
+
 def with_local_supports(fitted: FittedTree, rng: np.random.Generator) -> Tree:
     """The tree with each inner edge labelled from 0 to 1."""
-    weights = fitted.patterns.weights
-    require_memory(20.0 * _REPLICATES * len(weights), "supports", "do without them")
-    shifts = (fitted.patterns.resampled(rng, _REPLICATES) - weights).T
+    require_memory(20.0 * _REPLICATES * len(fitted.patterns.weights), "supports", "do without them")
+    draws = resampler(fitted, _REPLICATES, rng)
 
     def measure(subproblems: Subproblems, each: Subproblem) -> Floats:
+        weights = subproblems.patterns_of(each).weights
         edges = each.tree.edges()[0][each.tip_count :]
         losses = np.empty((len(edges), 2, len(weights)))
         with subproblems.engine(each) as engine:
             score_neighbours(engine, edges, losses)
             log_likelihood(engine)
             np.subtract(engine.work.site_log_likelihoods, losses, out=losses)
-        return _supports(losses, weights, shifts)
+        return _supports(losses, weights, draws(subproblems, each))
 
     return labelled_by(measure, fitted, rng)
 
 
-def _supports(losses: Floats, weights: Floats, shifts: Floats) -> Floats:
+def _supports(losses: Floats, weights: Floats, draws: Floats) -> Floats:
     """The share of centred resamples in which the best of three leads by less than the edge."""
-    lead = (losses * weights).sum(axis=2).min(axis=1)
-    centred = -(losses.reshape(-1, len(weights)) @ shifts).reshape(len(losses), 2, -1)
+    totals = (losses * weights).sum(axis=2, keepdims=True)
+    centred = totals - (losses.reshape(-1, len(weights)) @ draws.T).reshape(len(losses), 2, -1)
     _, second, best = np.sort([np.zeros_like(centred[:, 0]), centred[:, 0], centred[:, 1]], axis=0)
-    return (best - second + _TIE < lead[:, None]).mean(axis=1)
+    return (best - second + _TIE < totals.min(axis=1)).mean(axis=1)

@@ -1,15 +1,18 @@
 """The ways from distances to a tree."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import name_order
 from phylomds.distances.source import DistanceSource
+from phylomds.distances.sparse import SparseDistances
 from phylomds.mds.bayesian.solve import bayesian_mds
 from phylomds.mds.classical import classical_mds
 from phylomds.options.settings import Settings
+from phylomds.parsimony.search import mutation_tree
 from phylomds.pipeline.analysis import Analysis
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.steiner.large import large_tree
@@ -70,6 +73,21 @@ def _bayesian_stages(matrix: DistanceMatrix, settings: Settings, found: Analysis
 def tree_without_matrix(source: DistanceSource, seed: int, *, lenient: bool = False) -> Tree:
     """The large method, on one of each set of duplicates, in the order of their names."""
     order = name_order(source.names)
+    if isinstance(source, SparseDistances) and source.is_nearly_constant and len(source) > 3:
+        return _by_mutations(source.of_taxa(order), seed).with_leaf_order(np.argsort(order))
     distinct, representatives = distinct_items(source.fingerprints()[order].tolist())
     tree = large_tree(source.of_taxa(order[distinct]), seed, lenient=lenient)
     return with_duplicates(tree, source.names, representatives[np.argsort(order)])
+
+
+def _by_mutations(source: SparseDistances, seed: int) -> Tree:
+    """At a big polytomy a genome's nearest is seldom its relative, which shares its mutations."""
+    tree, model, sites = (
+        mutation_tree(source.names, source.rows, seed),
+        source.model,
+        source.site_count,
+    )
+    if model.name == "snp":
+        return replace(tree, lengths=(tree.lengths * sites).round())
+    left_out = 0 if model.constant_sites is None else model.constant_sites.sum()
+    return replace(tree, lengths=tree.lengths * (sites / (sites + left_out)))

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from phylomds.data.arrays import Floats
-from phylomds.data.names import Names, find_all_names, name_order
+from phylomds.data.names import Names, find_all_names, find_names, name_order
 from phylomds.joining.neighbour import join_neighbours
-from phylomds.runtime.messages import progress
+from phylomds.runtime.messages import log, progress, some
 from phylomds.runtime.threads import parallel_map
 from phylomds.steiner.brownian_moves import improve
 from phylomds.steiner.padding import is_euclidean, pad_leaves
@@ -17,7 +17,7 @@ from phylomds.steiner.quantised import QuantisedDistances
 from phylomds.steiner.restarts import MOST_POINTS, best_of_restarts
 from phylomds.steiner.sampled import SampledSummaries
 from phylomds.steiner.summaries import Summaries, side_variances
-from phylomds.tree.binary import BinaryTree
+from phylomds.tree.binary import BinaryTree, beside
 from phylomds.tree.duplicates import with_duplicates
 from phylomds.tree.subproblems import Subproblem, cut, rejoin
 from phylomds.tree.tree import Tree, trivial_tree
@@ -40,7 +40,7 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     quantised = QuantisedDistances(q, name_order(names))
     distinct = tuple(names[row] for row in quantised.rows.tolist())
     if start is not None:
-        start = start.pruned(find_all_names(names, start.names, "the start tree")[quantised.rows])
+        start = _with_all_taxa(start, names, q).pruned(quantised.rows)
     if len(quantised) < 3:
         apart = quantised.among(np.arange(len(quantised)))[0, -1] / quantised.scale
         return with_duplicates(trivial_tree(distinct, apart), names, quantised.representatives)
@@ -87,6 +87,22 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     found[: len(quantised)] -= quantised.padding
     found = _without_noise(found, floor) / quantised.scale
     return with_duplicates(tree.to_tree(distinct, found), names, quantised.representatives)
+
+
+def _with_all_taxa(start: Tree, names: Names, q: Floats) -> Tree:
+    """The start tree on these names, in their order. Any that it lacks go beside their nearest."""
+    order = name_order(names)
+    leaves = find_names(names, start.names)[order]
+    old, new = order[leaves >= 0], order[leaves < 0]
+    if len(old) < 3:
+        return start.pruned(find_all_names(names, start.names, "the start tree"))
+    start, added = start.pruned(leaves[leaves >= 0]), tuple(names[taxon] for taxon in new.tolist())
+    if added:
+        log.warning(f"placing the taxa that the start tree lacks: {some(added)}")
+        start = beside(
+            start, added, np.array([q[taxon, old].argmin() for taxon in new]), np.zeros(len(new))
+        )
+    return start.with_leaf_order(np.argsort(np.append(old, new)))
 
 
 def _without_noise(lengths: Floats, floor: float) -> Floats:

@@ -87,6 +87,13 @@ class BinaryTree(NamedTuple):
         return BinaryTree.from_edges(np.vstack([edges, new_edges]), all_lengths)
 
 
+def beside(tree: Tree, names: Names, hosts: Ints, lengths: Floats) -> Tree:
+    """The tree with new leaves after its own, each on the edge of its host."""
+    return (
+        BinaryTree.of(tree.binary()).with_leaves_beside(hosts, lengths).to_tree(tree.names + names)
+    )
+
+
 def depth_first(adjacency: Ints, root: int) -> tuple[Ints, Ints]:
     """The nodes in preorder from `root`, and each node's parent."""
     order, parents, stack = np.empty((3, len(adjacency)), dtype=np.int64)

@@ -1,0 +1,1 @@
+"""Trees of nearly identical genomes, as the mutations on their edges."""
