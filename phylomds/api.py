@@ -5,19 +5,23 @@ from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.pairs import AlignedPairs
+from phylomds.data.profiles import Profiles
 from phylomds.data.sequences import Sequences
 from phylomds.data.supermatrix import concatenate
 from phylomds.data.traits import Traits
 from phylomds.distances.brownian import Drift, drift
 from phylomds.distances.matrix import distance_matrix, ruler_for
+from phylomds.distances.profiles import profile_distances
 from phylomds.errors import DataError, OptionError
 from phylomds.formats.checkpoint import CheckpointFile
 from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
+from phylomds.formats.mask import read_mask
 from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matrix
 from phylomds.formats.newick import format_newick, parse_newick
 from phylomds.formats.objects import from_biopython, from_ete3, to_biopython, to_ete3
 from phylomds.formats.pairs import write_pairs
 from phylomds.formats.partitions import read_partitions
+from phylomds.formats.profiles import read_profiles
 from phylomds.formats.sequences import read_sequences, write_sequences
 from phylomds.formats.traits import read_traits, write_traits
 from phylomds.formats.trees import read_tree, read_trees, write_trees
@@ -31,12 +35,15 @@ from phylomds.mds.bayesian.solve import bayesian_mds
 from phylomds.mds.classical import Embedding, classical_mds
 from phylomds.mds.landmarks import landmark_mds
 from phylomds.models.substitution import substitution_model
+from phylomds.options.filters import Mask
 from phylomds.options.likelihood import Partition, Penalty, Refinement, Sampling
 from phylomds.options.mcmc import Bayes, Schedule
 from phylomds.options.model import Model
 from phylomds.options.settings import Settings
 from phylomds.options.stages import Scoring, Search
 from phylomds.pipeline.analysis import Analysis
+from phylomds.pipeline.clusters import single_linkage
+from phylomds.pipeline.filters import filter_alignment
 from phylomds.pipeline.run import analyse, run
 from phylomds.runtime.cluster import use_cluster
 from phylomds.runtime.threads import use_threads
@@ -63,6 +70,7 @@ __all__ = [
     "Drift",
     "Embedding",
     "FrechetMean",
+    "Mask",
     "Model",
     "Network",
     "OptionError",
@@ -71,6 +79,7 @@ __all__ = [
     "Penalty",
     "Posterior",
     "PrincipalGeodesic",
+    "Profiles",
     "Refined",
     "Refinement",
     "Sampling",
@@ -96,6 +105,7 @@ __all__ = [
     "drift",
     "evolve",
     "evolve_traits",
+    "filter_alignment",
     "format_newick",
     "frechet_mean",
     "from_biopython",
@@ -104,12 +114,15 @@ __all__ = [
     "neighbour_joining",
     "parse_newick",
     "principal_geodesic",
+    "profile_distances",
     "random_tree",
     "read_coordinates",
+    "read_mask",
     "read_matrix",
     "read_partial_matrix",
     "read_partitions",
     "read_point_sets",
+    "read_profiles",
     "read_sequences",
     "read_traits",
     "read_tree",
@@ -122,6 +135,7 @@ __all__ = [
     "run",
     "sample_trees",
     "shrink",
+    "single_linkage",
     "steiner_network",
     "steiner_tree",
     "substitution_model",

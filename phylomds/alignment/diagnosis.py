@@ -6,6 +6,7 @@ from phylomds.alignment.aligner import Aligner
 from phylomds.alignment.strands import reverse_complement
 from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Bytes
+from phylomds.data.mapped import mapped_rows
 from phylomds.data.names import name_order
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -32,7 +33,7 @@ def require_aligned(sequences: Sequences, purpose: str | None = None) -> None:
 
 def why_unaligned(sequences: Sequences) -> str | None:
     """None for an alignment, whole or damaged; otherwise what shows that this is not one."""
-    if sequences.has_gaps() or len(sequences) < 2:
+    if mapped_rows(sequences) or sequences.has_gaps() or len(sequences) < 2:
         return None
     if sequences.lengths.min() < sequences.lengths.max():
         return "the sequences have no gaps and differ in length"

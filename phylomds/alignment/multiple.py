@@ -16,6 +16,7 @@ from phylomds.alignment.strands import on_one_strand
 from phylomds.checks import require_choice, require_type
 from phylomds.data.alphabets import GAP
 from phylomds.data.arrays import Bytes, Ints
+from phylomds.data.mapped import refuse_mapped
 from phylomds.data.names import checked_names
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -55,6 +56,7 @@ def align(
         (b'MKVLAWDEH', b'MKVL-WDEH')
     """
     require_type("sequences", sequences, Sequences)
+    refuse_mapped(sequences)
     require_choice("effort", effort, AlignmentEffort | None)
     sequences = sequences.ungapped()
     require_alignable(sequences)

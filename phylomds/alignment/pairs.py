@@ -10,6 +10,7 @@ from phylomds.alignment.strands import on_one_strand
 from phylomds.checks import require_type
 from phylomds.data.alphabets import GAP
 from phylomds.data.arrays import Bytes, Ints
+from phylomds.data.mapped import mapped_rows, on_reference, refuse_mapped
 from phylomds.data.pairs import AlignedPairs, Alignments
 from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
@@ -64,6 +65,7 @@ def align_pairs(sequences: Sequences, scoring: Scoring | None = None) -> Aligned
         scoring: By default that of the alphabet.
     """
     require_type("sequences", sequences, Sequences)
+    refuse_mapped(sequences)
     sequences = on_one_strand(sequences.ungapped())
     aligner, size = _PairAligner(sequences, scoring or Scoring()), len(sequences)
 
@@ -83,11 +85,13 @@ def align_to_reference(
     """Align each sequence to one reference, in its columns. Insertions are left out.
 
     Args:
-        sequences: Any gaps are removed first.
+        sequences: Any gaps are removed first. Those of a VCF only get their constant bases.
         reference: One of their names, or one sequence from outside.
         scoring: By default that of the alphabet.
     """
     require_type("sequences", sequences, Sequences)
+    if mapped := mapped_rows(sequences):
+        return on_reference(sequences, mapped, reference)
     sequences = sequences.without_empty()
     size = len(sequences)
     if isinstance(reference, str):

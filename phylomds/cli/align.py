@@ -3,7 +3,13 @@ from typing import Any
 import click
 
 from phylomds.cli.cluster_options import cluster_options
-from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
+from phylomds.cli.common import (
+    output_option,
+    refuse_unless,
+    report_option,
+    source_argument,
+    subcommand,
+)
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.stage_options import align_options, effort_of
 from phylomds.cli.values import INPUT
@@ -18,6 +24,7 @@ from phylomds.options.stages import Scoring
 @click.option("--thorough", is_flag=True, help="Align with more care, however large the job.")
 @click.option("--add", type=INPUT, metavar="ALIGNMENT", help="Add the sequences to this alignment.")
 @reading_options(*OF_SEQUENCES)
+@report_option
 @output_option
 def command(
     source: str,
@@ -28,6 +35,7 @@ def command(
     thorough: bool,
     add: str | None,
     reading: Reading,
+    report: str | None,
     output: str,
     **scores: Any,
 ) -> None:
@@ -39,23 +47,29 @@ def command(
     """
     from phylomds.alignment import multiple
     from phylomds.alignment.pairs import align_pairs, align_to_reference
+    from phylomds.cli.report import Report
     from phylomds.formats.inputs import read_reference
     from phylomds.formats.pairs import write_pairs
     from phylomds.formats.sequences import read_sequences_as, write_sequences
     from phylomds.formats.streams import error_context
+    from phylomds.pipeline.filters import coverage_of
 
     refuse_unless(not (pairs or reference), "a multiple alignment", "fast", "thorough", "add")
     refuse_unless(not pairs, "one alignment, not --pairs", "reference", "trim")
-    sequences, scoring = read_sequences_as(source, reading), Scoring(**scores)
-    old = read_sequences_as(add, reading) if add else None
-    with error_context(source):
+    with Report(report) as record, error_context(source):
+        sequences, scoring = read_sequences_as(source, reading), Scoring(**scores)
+        old = read_sequences_as(add, reading) if add else None
+        record.finished("read")
         if pairs:
             write_pairs(output, align_pairs(sequences, scoring))
-            return
-        if chosen := read_reference(reference, sequences):
-            alignment = align_to_reference(sequences, chosen, scoring)
         else:
-            alignment = multiple.align(
-                sequences, scoring, effort=effort_of(fast, thorough), add_to=old
-            )
-        write_sequences(output, multiple.trim(alignment) if trim else alignment)
+            if chosen := read_reference(reference, sequences):
+                alignment = align_to_reference(sequences, chosen, scoring)
+                record.facts["coverage"] = dict.fromkeys(sequences.names, 0.0) | coverage_of(
+                    alignment
+                )
+            else:
+                effort = effort_of(fast, thorough)
+                alignment = multiple.align(sequences, scoring, effort=effort, add_to=old)
+            write_sequences(output, multiple.trim(alignment) if trim else alignment)
+        record.finished("align")

@@ -69,7 +69,7 @@ def command(
     require_own_summary(summary)
     recipe = recipe_for(
         options | vars(reading),
-        *(options[name] for name in ("start", "reference", "partitions", "constraint")),
+        *(options[name] for name in ("start", "reference", "partitions", "constraint", "mask")),
     )
     folder = Folder(out_dir.absolute(), recipe)
     builder = Builder(folder, reading, take_settings(options), **options)

@@ -4,6 +4,7 @@ import click
 
 from phylomds.checks import choices_of
 from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
+from phylomds.cli.filter_options import Filters, filters_option
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.stage_options import distance_options
 from phylomds.cli.values import one_of
@@ -15,6 +16,7 @@ from phylomds.options.stages import MatrixLayout
 @subcommand
 @source_argument("ALIGNMENT")
 @reading_options(*OF_SEQUENCES, "kind")
+@filters_option
 @distance_options
 @click.option("--no-align", is_flag=True, help="Take gapless sequences of one length as aligned.")
 @click.option(
@@ -28,6 +30,7 @@ from phylomds.options.stages import MatrixLayout
 def command(
     source: str,
     reading: Reading,
+    filters: Filters,
     no_align: bool,
     layout: Any,
     output: str,
@@ -35,16 +38,17 @@ def command(
 ) -> None:
     """Compute the distances between sequences or populations.
 
-    Reads an alignment, the pairs that `align` writes, or a table of frequencies or traits.
+    Reads an alignment (also VCF or MAPLE), the pairs that `align` writes, allele profiles, or a
+    table of frequencies or traits.
 
     Example: phylomds distance examples/mammals.fasta --model k80
     """
-    from phylomds.alignment.diagnosis import require_aligned
     from phylomds.data.matrix import DistanceMatrix
-    from phylomds.data.sequences import Sequences
+    from phylomds.data.profiles import Profiles
     from phylomds.data.traits import Traits
     from phylomds.distances.brownian import drift
     from phylomds.distances.matrix import distance_matrix
+    from phylomds.distances.profiles import profile_distances
     from phylomds.formats.inputs import reading_input
     from phylomds.formats.matrix import write_matrix
 
@@ -53,11 +57,12 @@ def command(
         if isinstance(data, DistanceMatrix):
             raise DataError("this is a distance matrix already")
         refuse_unless(isinstance(data, Traits), "a table of populations", *of_tables)
-        refuse_unless(not isinstance(data, Traits), "sequences", *options)
-        if isinstance(data, Sequences) and not no_align:
-            require_aligned(data)
+        refuse_unless(not isinstance(data, Traits | Profiles), "sequences", *options)
+        data = filters.of_input(data, is_aligned=no_align)
         if isinstance(data, Traits):
             matrix = drift(data, **of_tables).matrix
+        elif isinstance(data, Profiles):
+            matrix = profile_distances(data, count_sites=layout == "pairs")
         else:
             matrix = distance_matrix(data, count_sites=layout == "pairs", **options)
     write_matrix(output, matrix, layout)

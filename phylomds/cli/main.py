@@ -15,6 +15,7 @@ from phylomds.runtime.signals import exit_on_signals
 
 GROUPS = {
     "Build trees": ("run", "batch", "refine", "sample", "nj", "upgma"),
+    "Group samples": ("cluster",),
     "Run one stage": ("align", "distance", "mds", "bmds", "steiner"),
     "Work with trees": ("compare", "consensus", "mean", "pca", "root"),
     "Draw, simulate and set up": ("plot", "simulate", "compile"),

@@ -9,7 +9,7 @@ from phylomds.checks import choices_of
 from phylomds.cli.common import Callback, Decorator, together
 from phylomds.cli.values import one_of
 from phylomds.models.registry import AlphabetName
-from phylomds.options.reading import Dots, Kind, Naming, Reading, Values
+from phylomds.options.reading import Dots, Naming, Reading, TableKind, Values
 
 _OPTIONS = {
     "alphabet": click.option(
@@ -36,7 +36,7 @@ _OPTIONS = {
         help="What a matrix holds.  [default: recognised]",
     ),
     "kind": click.option(
-        "--data", "kind", type=one_of(*choices_of(Kind)), help="What a table's columns hold."
+        "--data", "kind", type=one_of(*choices_of(TableKind)), help="What a table's columns hold."
     ),
 }
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from phylomds.cli.common import (
     seed_option,
     subcommand,
 )
+from phylomds.cli.filter_options import Filters, filters_option
 from phylomds.cli.model_options import (
     announce_likelihood,
     model_options,
@@ -40,9 +42,11 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
     help="The sequences; or several genes, or a folder.",
 )
 @reading_options(*OF_SEQUENCES)
+@filters_option
 @model_options()
 @parameter_options
 @search_options
+@click.option("--add", is_flag=True, help="Place the sequences that the tree lacks.")
 @click.option("--keep-topology", is_flag=True, help="Fit only the lengths and the model.")
 @click.option("--score-only", is_flag=True, help="Leave the tree as it is.")
 @click.option(
@@ -70,6 +74,7 @@ def command(
     partitions: str | None,
     checkpoint: str | None,
     reading: Reading,
+    filters: Filters,
     thorough: bool,
     keep_topology: bool,
     score_only: bool,
@@ -93,6 +98,7 @@ def command(
     from phylomds.likelihood.refine import refine
     from phylomds.likelihood.shrink import shrink
     from phylomds.options.likelihood import Effort, Penalty, Refinement
+    from phylomds.pipeline.filters import without_left_out
 
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
@@ -104,19 +110,26 @@ def command(
         model, "score" if score_only else effort, constraint=constraint, **options
     )
     refuse_unless(penalty, "--penalty", "strengths", "guide", "guide_lengths")
+    refuse_unless(not penalty, "a search, not --penalty", "add")
     if penalty:
         penalty = Penalty(
             penalty, strengths or (), read_tree(guide) if guide else None, guide_lengths
         )
     with Report(report) as record:
         (sequences, genes), (trees, _) = (
-            read_genes(alignment, reading, as_given),
+            read_genes(alignment, reading, lambda gene: as_given(filters.aligned(gene))),
             read_sample(files),
         )
         refuse_unless(len(trees) == 1 and not penalty, "one tree and no penalty", "checkpoint")
+        names, parts = sequences.names, partitions_for(sequences, partitions, model, genes)
+        sequences, parts = filters.of_alignment(sequences, parts)
+        pruned = partial(without_left_out, before=names, after=sequences.names)
+        trees = [*map(pruned, trees)]
         refinement = replace(
-            refinement, partitions=partitions_for(sequences, partitions, model, genes)
+            refinement, partitions=parts, constraint=constraint and pruned(constraint)
         )
+        if guide:
+            penalty = replace(penalty, guide=pruned(penalty.guide))
         record.finished("read")
         with error_context_of(files):
             if penalty:

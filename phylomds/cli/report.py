@@ -81,6 +81,7 @@ class Report(logging.Handler):
         contents = self._contents()
         facts = self.facts | {"seed": contents["seed"]} | contents["versions"]
         facts |= facts.pop("parameters", {})
+        facts.pop("coverage", None)
         command = shlex.join(["phylomds", *click.get_current_context().meta["arguments"]])
         title = os.path.basename(display_name(source))
         write(target, [run_page(title, tree, self._matrix, command, facts, self._warnings)])

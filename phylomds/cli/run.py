@@ -64,7 +64,7 @@ def command(
     output: str,
     **options: Any,
 ) -> None:
-    """Build a tree from sequences, distances or allele frequencies.
+    """Build a tree from sequences, variants, distances or alleles.
 
     The tree is that of `align | distance | mds | steiner`, without the files between them.
     Sequences are aligned only if they need it. Several files, or a folder, are joined as genes.
@@ -103,6 +103,8 @@ def command(
                     record.keep_distances(found.distances)
                 found.distances = None
             found.tree = rooted(found.tree)
+        if found.coverage:
+            record.facts["coverage"] = found.coverage
         if found.refined:
             record.add_likelihoods([found.refined])
         elif found.log_likelihood is not None:

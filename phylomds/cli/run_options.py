@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from phylomds.cli.common import field_option, refuse_unless, together
+from phylomds.cli.filter_options import filter_options, mask_at
 from phylomds.cli.model_options import model_options, search_options, take_constraint
 from phylomds.cli.sampler_options import SCHEDULE, landmarks_option, schedule_options, take_schedule
 from phylomds.cli.stage_options import (
@@ -30,6 +31,7 @@ _OF_REFINEMENT = ("support", "fast_bootstrap", "partitions", "constraint")
 _OF_SETTINGS = (
     *("align", "pairs", "trim", "model", "gamma", "gaps", "scale", "zeros", "root_value"),
     *("transform", "dims", "refit", "method", "bootstrap", "transfer", "constant_sites"),
+    "max_missing",
 )
 
 run_options = together(
@@ -39,6 +41,7 @@ run_options = together(
         help="Whether to align first.  [default: if they need it]",
     ),
     align_options,
+    filter_options,
     distance_options,
     click.option(
         "--root-value", type=Number(), metavar="X", help="Every trait's value at the root."
@@ -87,6 +90,7 @@ def take_settings(options: dict[str, Any]) -> Settings:
     return Settings(
         scoring=Scoring(**take(*SCORING)),
         effort=effort_of(options.pop("fast"), thorough),
+        mask=mask_at(options.pop("mask")),
         search=search,
         refinement=refinement if refines else None,
         bayes=Bayes(schedule=schedule, landmarks=landmarks) if is_bayesian else None,

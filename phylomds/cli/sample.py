@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from phylomds.cli.cluster_options import cluster_options
@@ -10,6 +11,7 @@ from phylomds.cli.common import (
     seed_option,
     subcommand,
 )
+from phylomds.cli.filter_options import Filters, filters_option
 from phylomds.cli.model_options import model_options, parameter_options, take_constraint, take_model
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import (
@@ -30,6 +32,7 @@ from phylomds.options.reading import OF_SEQUENCES, Reading
 @files_argument("SEQUENCES")
 @field_option(Sampling, "trees", "Trees to write.", least=1)
 @reading_options(*OF_SEQUENCES)
+@filters_option
 @model_options()
 @parameter_options
 @field_option(Sampling, "prior_mean", type=POSITIVE, help="Of a branch's exponential prior.")
@@ -46,6 +49,7 @@ def command(
     files: tuple[str, ...],
     partitions: str | None,
     reading: Reading,
+    filters: Filters,
     start: str | None,
     checkpoint: str | None,
     seed: int,
@@ -66,6 +70,7 @@ def command(
     from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.posterior.solve import sample_trees
+    from phylomds.pipeline.filters import without_left_out
     from phylomds.pipeline.run import start_tree
 
     model, constraint = take_model(options), take_constraint(options)
@@ -73,11 +78,16 @@ def command(
         model, constraint=constraint, schedule=take_schedule(options, seed), **options
     )
     with Report(report) as record:
-        alignment, genes = read_genes(files, reading, aligned_if_needed)
-        sampling = replace(sampling, partitions=partitions_for(alignment, partitions, model, genes))
+        alignment, genes = read_genes(
+            files, reading, lambda gene: aligned_if_needed(filters.aligned(gene))
+        )
+        names, parts = alignment.names, partitions_for(alignment, partitions, model, genes)
+        alignment, parts = filters.of_alignment(alignment, parts)
+        pruned = partial(without_left_out, before=names, after=alignment.names)
+        sampling = replace(sampling, partitions=parts, constraint=constraint and pruned(constraint))
         record.finished("read")
         with error_context(files[0]):
-            tree = read_tree(start) if start else start_tree(alignment, seed)
+            tree = pruned(read_tree(start)) if start else start_tree(alignment, seed)
             found = sample_trees(alignment, tree, sampling, checkpoint_at(checkpoint))
         record.finished("sample")
         record.add_diagnosis(found.diagnosis)

@@ -6,8 +6,8 @@ import click
 
 from phylomds.checks import choices_of
 from phylomds.cli.common import Decorator, field_option, seed_option, together
+from phylomds.cli.filter_options import reference_option
 from phylomds.cli.values import (
-    INPUT,
     OUTPUT,
     POSITIVE,
     TREE_INPUT,
@@ -23,12 +23,7 @@ from phylomds.options.stages import AlignmentEffort, Dims, Scoring, Search, Tran
 
 SCORING = tuple(field.name for field in fields(Scoring))
 align_options = together(
-    click.option(
-        "--reference",
-        type=INPUT,
-        metavar="NAME|FILE",
-        help="Align each sequence to this one alone.",
-    ),
+    reference_option,
     field_option(Settings, "pairs", "Align every pair apart, as Zhang's method does."),
     field_option(Settings, "trim", "Drop the columns that are mostly gaps."),
     click.option("--fast", is_flag=True, help="Align with the least effort."),

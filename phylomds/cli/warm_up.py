@@ -18,6 +18,7 @@ def warm_up() -> None:
         _shorten_networks()
         _sample_points()
         _refine_trees()
+        _trace_outbreaks(Path(folder) / "scratch")
 
 
 def _build_trees(scratch: Path) -> None:
@@ -78,6 +79,20 @@ def _refine_trees() -> None:
     phylomds.shrink(alignment, tree, ridge, replace(plain, support=False))
     brief = phylomds.Schedule(2, 0, 20, 20)
     phylomds.sample_trees(alignment, tree, phylomds.Sampling(plain.model, 1, schedule=brief))
+
+
+def _trace_outbreaks(scratch: Path) -> None:
+    genomes = phylomds.evolve(phylomds.random_tree(300, depth=0.001), 5000)
+    phylomds.run(genomes, phylomds.Settings(method="large", refinement=phylomds.Refinement()))
+    phylomds.distance_matrix(genomes)
+    phylomds.single_linkage(genomes, [5])
+    profiles = phylomds.Profiles.from_array("abcd", np.arange(12).reshape(4, 3) % 5)
+    phylomds.run(profiles, phylomds.Settings(bootstrap=1))
+    phylomds.single_linkage(profiles, [1])
+    vcf = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a\n1 1 . A C . . . GT 1\n"
+    for text in (vcf, ">reference\nACGT\n>a\nc 1\n"):
+        scratch.write_text(text)
+        phylomds.read_sequences(scratch)
 
 
 def _shorten_networks() -> None:

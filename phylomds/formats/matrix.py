@@ -16,6 +16,7 @@ from phylomds.formats.nexus import NEXUS
 from phylomds.formats.nexus_data import nexus_distances
 from phylomds.formats.numbers import format_block, format_rows
 from phylomds.formats.phylip_matrix import is_phylip_matrix, parse_phylip_matrix
+from phylomds.formats.profiles import holds_profiles
 from phylomds.formats.sequences import sequence_format
 from phylomds.formats.similarities import as_distances
 from phylomds.formats.streams import Location, Text, reading, write
@@ -85,6 +86,8 @@ def _whole_file_parser(text: Text) -> Callable[[Text], tuple[list[str], Floats]]
 def _parse_cells(text: Text, how: Reading) -> tuple[list[str], Floats]:
     if sequence_format(text):
         raise DataError("these are sequences, not a matrix; run `phylomds distance` on them first")
+    if not (how.column or how.values) and holds_profiles(text):
+        raise DataError("these are allele profiles; run `phylomds distance` on them first")
     if parse := _whole_file_parser(text):
         how.allow_only(("values",), "a matrix with a row for each taxon")
         (names, square), values = parse(text), how.values

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from phylomds.formats.matrix import has_own_layout, parse_matrix
 from phylomds.formats.matrix_table import looks_like_matrix
 from phylomds.formats.nexus import NEXUS
 from phylomds.formats.sequences import sequence_format
-from phylomds.formats.streams import Location, reading
-from phylomds.formats.table import SEPARATORS, Table, split_cells, unguarded
+from phylomds.formats.streams import Location, reading, write
+from phylomds.formats.table import SEPARATORS, Table, guarded, split_cells, unguarded
 from phylomds.formats.traces import holds_trace, parse_trace
 from phylomds.formats.trees import holds_trees, parse_runs
 from phylomds.options.reading import Reading
@@ -68,6 +69,14 @@ def _numbers(table: Table) -> Floats:
     if not np.isfinite(values).all():
         raise DataError("a cell is empty, or not a number")
     return values
+
+
+def write_clusters(
+    target: Location, clusters: Mapping[str, Sequence[int]], thresholds: Sequence[float]
+) -> None:
+    header = ["name", *(f"threshold_{each:.15g}" for each in thresholds)]
+    rows = ([guarded(name, "\t"), *map(str, own)] for name, own in clusters.items())
+    write(target, ("\t".join(row) + "\n" for row in chain([header], rows)))
 
 
 def read_groups(

@@ -17,14 +17,17 @@ from phylomds.formats.alignments import (
     stockholm_records,
 )
 from phylomds.formats.fasta import format_fasta, headed_rows, names_from
+from phylomds.formats.maple import holds_maple, parse_maple
 from phylomds.formats.mega import MEGA, holds_distances, mega_records
 from phylomds.formats.nexus import NEXUS
 from phylomds.formats.nexus_data import nexus_records
 from phylomds.formats.streams import Location, Text, reading, write
+from phylomds.formats.vcf import VCF, parse_vcf
 from phylomds.models.registry import AlphabetName
 from phylomds.options.reading import Dots, Naming, Reading
 
 _OPENINGS = {
+    "vcf": VCF,
     "fasta": re.compile(r"\s*>"),
     "nexus": NEXUS,
     "mega": MEGA,
@@ -45,7 +48,7 @@ def read_sequences(
     names: Naming | None = None,
     dots: Dots | None = None,
 ) -> Sequences:
-    """Read FASTA, PHYLIP, NEXUS, MEGA, Clustal, Stockholm, PIR or A3M.
+    """Read FASTA, PHYLIP, NEXUS, MEGA, Clustal, Stockholm, PIR, A3M, VCF or MAPLE's format.
 
     Args:
         source: A file, or "-" for standard input. It may be compressed.
@@ -71,7 +74,7 @@ def sequence_format(text: Text) -> str | None:
             break
         for name, opening in _OPENINGS.items():
             if opening.match(line) and not _holds_numbers(name, text, lines[place + 1 :]):
-                return name
+                return "maple" if name == "fasta" and holds_maple(text) else name
     return None
 
 
@@ -88,6 +91,12 @@ def parse_sequences(text: Text, how: Reading) -> Sequences:
     records: Iterable[tuple[str, str]]
     alphabet, dots = how.alphabet, how.dots
     match layout := sequence_format(text):
+        case "vcf" | "maple" if alphabet == "protein":
+            raise DataError("VCF and MAPLE files hold DNA; leave out `alphabet`")
+        case "vcf":
+            return parse_vcf(text)
+        case "maple":
+            return parse_maple(text, how.names)
         case "fasta":
             records = headed_rows(text)
         case "nexus":
@@ -103,7 +112,8 @@ def parse_sequences(text: Text, how: Reading) -> Sequences:
             records, dots = stockholm_records(text), dots or "gaps"
         case _:
             raise DataError(
-                "this is not FASTA, PHYLIP, NEXUS, MEGA, Clustal or Stockholm; convert it"
+                "this is not FASTA, PHYLIP, NEXUS, MEGA, Clustal, Stockholm, VCF or MAPLE;"
+                " convert it"
             )
     names, rows, found = tidied_records(records, alphabet, dots)
     return Sequences.from_rows(

@@ -48,19 +48,19 @@ class Text:
 
     def numbered_first_lines(self, count: int) -> list[tuple[int, str]]:
         """The beginning of `lines`, without using it up."""
-        return list(islice(_numbered_lines(self._peek()), count))
+        return list(islice(_numbered_lines(self.peek_blocks()), count))
 
     def first_lines(self, count: int) -> list[str]:
         return [line for _, line in self.numbered_first_lines(count)]
 
-    def _peek(self) -> Iterator[str]:
+    def peek_blocks(self) -> Iterator[str]:
         yield from self._seen
         for block in self._blocks:
             self._seen.append(block)
             yield block
 
     def peek_whole(self) -> str:
-        return "".join(self._peek())
+        return "".join(self.peek_blocks())
 
     def blocks(self, first_line: int = 1) -> Iterator[str]:
         """Subproblems that each end with a newline, from a line that has been looked at."""

@@ -110,8 +110,15 @@ def _name_end(line: str, row: Floats) -> int:
     return min(counts, key=counts.__getitem__)
 
 
-def table_traits(table: Table, kind: Kind | None) -> Traits:
+def table_traits(table: Table, kind: Kind | None, *, may_be_profiles: bool = False) -> Traits:
     names, headings, values, _ = labelled_rows(table)
+    is_unsure = may_be_profiles and not kind and not all("trait" in each for each in headings)
+    if is_unsure and values.max() > 1 and not (values % 1).any():
+        square = " (it is no distance matrix, whose diagonal is 0)" * (len(values) == len(headings))
+        raise DataError(
+            f"this table of whole numbers{square} could hold alleles or measurements;"
+            ' say which: `kind="profiles"`, or `kind="traits"`'
+        )
     traits = Traits.continuous(names or map(str, range(1, len(values) + 1)), values)
     if not kind:
         if len(values) == values.shape[1]:

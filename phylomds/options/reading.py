@@ -8,6 +8,7 @@ from phylomds.errors import OptionError
 from phylomds.models.registry import AlphabetName
 
 Kind = Literal["frequencies", "traits"]
+TableKind = Literal["frequencies", "traits", "profiles"]
 Naming = Literal["word", "header"]
 Dots = Literal["gaps", "matches"]
 Values = Literal["distances", "similarities"]
@@ -25,7 +26,7 @@ class Reading:
     dots: Dots | None = None
     column: str | None = None
     values: Values | None = None
-    kind: Kind | None = None
+    kind: TableKind | None = None
 
     def __post_init__(self) -> None:
         require_choices(self)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from phylomds.checks import require_choices, require_count, require_type
 from phylomds.errors import OptionError
 from phylomds.models.registry import find_family
+from phylomds.options.filters import Mask, check_filters
 from phylomds.options.likelihood import Refinement
 from phylomds.options.mcmc import Bayes
 from phylomds.options.model import AUTO, Model
@@ -35,7 +36,8 @@ class Settings:
     Args:
         align: Whether to align the sequences. By default, only if they need it.
         scoring: How alignments are scored.
-        reference: A record's name, or one sequence, to align each of the others to.
+        reference: A record's name, or one sequence, to align each of the others to. For a
+            VCF, the contigs that give the bases of its constant sites.
         model: That of the distances, as for `distance_matrix`. It also serves `refinement`,
             unless that names its own.
         gamma: The shape of the sites' gamma rates, or "auto".
@@ -59,6 +61,8 @@ class Settings:
         effort: That of the multiple alignment, as for `align`.
         trim: Whether to drop the columns that are mostly gaps.
         constant_sites: How many constant columns of A, C, G and T the alignment leaves out.
+        mask: Sites to leave out, as from `read_mask`. Partitions still count all columns.
+        max_missing: Samples with a greater share of unknown sites or loci are left out.
     """
 
     align: bool | None = None
@@ -86,9 +90,12 @@ class Settings:
     effort: AlignmentEffort | None = None
     trim: bool = False
     constant_sites: Sequence[int] | None = None
+    mask: Mask | None = None
+    max_missing: float | None = None
 
     def __post_init__(self) -> None:
         require_choices(self)
+        check_filters(self.mask, self.max_missing)
         require_count("bootstrap", self.bootstrap)
         require_type("model", self.model, str, type(None))
         require_type("refinement", self.refinement, Refinement, type(None))
@@ -107,7 +114,7 @@ class Settings:
         if self.method == "large" and self.needs_matrix:
             raise OptionError(f'`method="large"` excludes {MATRIX_OPTIONS}')
         of_columns = self.refinement, self.bootstrap, self.reference, self.trim, self.effort
-        if self.pairs and (any(of_columns) or self.method == "large"):
+        if self.pairs and (any(of_columns) or self.has_filters or self.method == "large"):
             raise OptionError(
                 "`pairs` excludes the options that need one alignment of all sequences"
             )
@@ -117,6 +124,10 @@ class Settings:
             raise OptionError(
                 "`root_value` excludes `bayes`, `start` and the other stages' results"
             )
+
+    @property
+    def has_filters(self) -> bool:
+        return self.mask is not None or self.max_missing is not None
 
     @property
     def asks_to_align(self) -> bool:

@@ -29,6 +29,7 @@ class Analysis:
         log_likelihood: Of the refined tree, or of the tree of frequencies or traits.
         replicates: The trees behind bootstrap or Bayesian supports.
         warnings: The messages of all warnings.
+        coverage: If they were aligned to a reference, the share of it known in each sample.
     """
 
     tree: Tree = field(init=False)
@@ -43,3 +44,4 @@ class Analysis:
     log_likelihood: float | None = None
     replicates: list[Tree] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    coverage: dict[str, float] | None = None

@@ -1,34 +1,45 @@
 """Refusing at once what would fail after long work, or be ignored."""
 
+from phylomds.data.mapped import refuse_mapped
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
+from phylomds.data.profiles import Profiles
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import SparseRows
 from phylomds.data.traits import Traits
 from phylomds.errors import DataError, OptionError
 from phylomds.options.settings import MATRIX_OPTIONS, Settings
 from phylomds.options.stages import LARGE_ABOVE
 from phylomds.runtime.resources import require_memory
 
-Data = Sequences | AlignedPairs | DistanceMatrix | Traits
+Data = Sequences | AlignedPairs | DistanceMatrix | Traits | Profiles
+#: The data whose pairs can be measured on demand, by a `DistanceSource`.
+Measurable = Sequences | Profiles
 
 
 def is_large(data: Data, settings: Settings) -> bool:
     """Whether these data, once aligned, go without the matrix."""
     if settings.method:
         return settings.method == "large"
-    return isinstance(data, Sequences) and len(data) > LARGE_ABOVE and not settings.needs_matrix
+    return isinstance(data, Measurable) and len(data) > LARGE_ABOVE and not settings.needs_matrix
 
 
 def check(data: Data, settings: Settings) -> None:
     if not isinstance(data, Sequences) and (settings.asks_to_align or settings.trim):
         raise OptionError("the options for aligning need sequences, and the input is past that")
+    if isinstance(data, Sequences) and (settings.align or settings.pairs or settings.trim):
+        refuse_mapped(data)
+    if settings.mask and not isinstance(data, Sequences):
+        raise OptionError("`mask` needs an alignment")
+    if settings.has_filters and not isinstance(data, Measurable):
+        raise OptionError("`max_missing` needs an alignment or allele profiles")
     has_model = (
         settings.model
         or settings.gamma
         or settings.constant_sites
         or settings.gaps != Settings.gaps
     )
-    if has_model and isinstance(data, DistanceMatrix | Traits):
+    if has_model and isinstance(data, DistanceMatrix | Traits | Profiles):
         raise OptionError("the options of distances need sequences, and the input is a table")
     of_tables = settings.scale, settings.zeros, settings.root_value
     if not isinstance(data, Traits) and of_tables != (True, Settings.zeros, None):
@@ -39,19 +50,27 @@ def check(data: Data, settings: Settings) -> None:
         '`method="large"`': settings.method == "large",
     }
     if option := next(filter(needs.get, needs), None):
-        if not isinstance(data, Sequences):
+        if not isinstance(data, Sequences if settings.refinement else Measurable):
             raise DataError(f"{option} needs one alignment of all sequences")
-        if settings.refinement:
+        if settings.refinement and isinstance(data, Sequences):
             settings.refinement.model.family(data.alphabet.name)
     require_memory_for(data, settings)
 
 
 def require_memory_for(data: Data, settings: Settings) -> None:
     job = f"a tree of {len(data):,} taxa"
-    if isinstance(data, Sequences) and is_large(data, settings):
+    if isinstance(data, Measurable) and is_large(data, settings):
         backbone = 25.0 * min(len(data), 2000) ** 2
-        require_memory(backbone + len(data) * (4000 + 1.2 * data.lengths.max()), job)
+        require_memory(backbone + len(data) * 4000 + _working_bytes(data), job)
     elif not isinstance(data, DistanceMatrix):
         remedy = 'use `method="large"` on an alignment'
         remedy += f", without {MATRIX_OPTIONS}" * settings.needs_matrix
         require_memory(12.0 * len(data) ** 2, job, remedy)
+
+
+def _working_bytes(data: Measurable) -> float:
+    if isinstance(data, Profiles):
+        return 3.0 * data.alleles.nbytes
+    if isinstance(data.rows, SparseRows):
+        return 40.0 * len(data.rows.starts)
+    return 1.2 * len(data) * data.lengths.max()

@@ -8,12 +8,17 @@ from phylomds.alignment.diagnosis import why_unaligned
 from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.checks import require_type
+from phylomds.data.mapped import mapped_rows
 from phylomds.data.matrix import DistanceMatrix
+from phylomds.data.names import Names
 from phylomds.data.pairs import AlignedPairs
+from phylomds.data.profiles import Profiles
 from phylomds.data.sequences import Sequences
 from phylomds.data.traits import Traits
 from phylomds.distances.brownian import drift, without_root
 from phylomds.distances.matrix import distance_matrix, ruler_for
+from phylomds.distances.profiles import ProfileDistances
+from phylomds.distances.source import DistanceSource
 from phylomds.errors import DataError
 from phylomds.likelihood.refine import refine, require_memory_to_refine
 from phylomds.models.registry import family_for
@@ -22,6 +27,7 @@ from phylomds.options.stages import LARGE_ABOVE, Search
 from phylomds.pipeline.analysis import Analysis
 from phylomds.pipeline.bootstrap import Bootstrap
 from phylomds.pipeline.checks import Data, check, is_large, require_memory_for
+from phylomds.pipeline.filters import coverage_of, filtered, without_incomplete, without_left_out
 from phylomds.pipeline.routes import Stages, matrix_stages, tree_without_matrix
 from phylomds.pipeline.summary import advice_on_fit
 from phylomds.runtime.messages import are_notes_shown, counted, log, recorded_warnings, silenced
@@ -34,7 +40,8 @@ def run(data: Data, settings: Settings | None = None) -> Tree:
     """Build a tree: align, measure distances, scale them, and join the points.
 
     Args:
-        data: Sequences, aligned or not; aligned pairs; a matrix; or frequencies or traits.
+        data: Sequences, aligned or not; aligned pairs; a matrix; allele profiles; or
+            frequencies or traits.
         settings: The options of the stages.
 
     Returns:
@@ -75,19 +82,24 @@ def stages(data: Data, settings: Settings, found: Analysis) -> Stages:
     )
     require_type("settings", settings, Settings)
     settings = settings.with_likelihood_model()
+    names = data.names
     data = data.without_empty() if isinstance(data, Sequences) else data
     check(data, settings)
-    given, data = data, _aligned(data, settings) if isinstance(data, Sequences) else data
-    if isinstance(data, Sequences) and data is not given:
-        if settings.refinement and settings.refinement.partitions:
-            raise DataError(
-                "partitions refer to the input's columns, so it cannot be aligned or trimmed"
-            )
-        found.alignment = data
-        yield "align"
+    if isinstance(data, Sequences):
+        data, settings = _prepared(data, settings, found)
+        if found.alignment:
+            yield "align"
+    elif isinstance(data, Profiles):
+        data = without_incomplete(data, settings.max_missing)
+    if settings.has_filters:
+        settings = _with_pruned_trees(settings, names, data.names)
     match data:
         case Sequences():
             yield from _alignment_stages(data, settings, found)
+        case Profiles():
+            yield from _source_stages(
+                ProfileDistances.of(data), is_large(data, settings), settings, found
+            )
         case AlignedPairs():
             require_memory_for(data, settings)
             matrix = distance_matrix(data, settings.model, gamma=settings.gamma, gaps=settings.gaps)
@@ -127,28 +139,65 @@ def _needs_aligning(sequences: Sequences, settings: Settings) -> bool:
     return bool(settings.align)
 
 
-def _aligned(sequences: Sequences, settings: Settings) -> Sequences | AlignedPairs:
-    if not settings.pairs:
-        return one_alignment(sequences, settings)
-    return (
-        align_pairs(sequences, settings.scoring)
-        if _needs_aligning(sequences, settings)
-        else sequences
-    )
+def _aligned(sequences: Sequences, settings: Settings) -> Sequences:
+    if mapped_rows(sequences):
+        return sequences
+    if settings.reference:
+        return align_to_reference(sequences, settings.reference, settings.scoring)
+    if _needs_aligning(sequences, settings):
+        return align(sequences, settings.scoring, effort=settings.effort)
+    return sequences
 
 
 def one_alignment(sequences: Sequences, settings: Settings) -> Sequences:
-    if settings.reference:
-        sequences = align_to_reference(sequences, settings.reference, settings.scoring)
-    elif _needs_aligning(sequences, settings):
-        sequences = align(sequences, settings.scoring, effort=settings.effort)
-    return trim(sequences) if settings.trim else sequences
+    alignment = _aligned(sequences, settings)
+    return trim(alignment) if settings.trim else alignment
+
+
+def _prepared(
+    sequences: Sequences, settings: Settings, found: Analysis
+) -> tuple[Sequences | AlignedPairs, Settings]:
+    """Aligned, filtered and trimmed; and the settings for the columns that are left."""
+    if settings.pairs:
+        is_needed = _needs_aligning(sequences, settings)
+        return align_pairs(sequences, settings.scoring) if is_needed else sequences, settings
+    alignment, refinement = _aligned(sequences, settings), settings.refinement
+    partitions = refinement.partitions if refinement else ()
+    if alignment is not sequences:
+        found.alignment = alignment
+        if settings.reference:
+            found.coverage = coverage_of(alignment)
+        elif settings.mask:
+            log.warning("`mask` counts the columns of the new alignment; see `reference`")
+    alignment, moved = filtered(
+        alignment, settings.mask, settings.max_missing, settings.reference, partitions
+    )
+    if settings.trim and (trimmed := trim(alignment)) is not alignment:
+        found.alignment = alignment = trimmed
+    if partitions and found.alignment:
+        raise DataError(
+            "partitions refer to the input's columns, so it cannot be aligned or trimmed"
+        )
+    if refinement:
+        settings = replace(settings, refinement=replace(refinement, partitions=moved))
+    return alignment, settings
+
+
+def _with_pruned_trees(settings: Settings, before: Names, after: Names) -> Settings:
+    search, refinement = settings.search, settings.refinement
+    if search.start:
+        search = replace(search, start=without_left_out(search.start, before, after))
+    if refinement and refinement.constraint:
+        constraint = without_left_out(refinement.constraint, before, after)
+        refinement = replace(refinement, constraint=constraint)
+    return replace(settings, search=search, refinement=refinement)
 
 
 def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis) -> Stages:
-    refinement, large = settings.refinement, is_large(alignment, settings)
-    if refinement:
-        require_memory_to_refine(alignment, refinement.model)
+    # The bootstrap draws the same columns for the distances and for the likelihood.
+    alignment = alignment.for_analysis
+    if settings.refinement:
+        require_memory_to_refine(alignment, settings.refinement.model)
     source = ruler_for(
         alignment,
         settings.model,
@@ -156,6 +205,18 @@ def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis)
         gaps=settings.gaps,
         constant_sites=settings.constant_sites,
     )
+    yield from _source_stages(source, is_large(alignment, settings), settings, found, alignment)
+
+
+def _source_stages(
+    source: DistanceSource,
+    large: bool,
+    settings: Settings,
+    found: Analysis,
+    alignment: Sequences | None = None,
+) -> Stages:
+    """Any source's tree and replicates. Only one with an `alignment` can be refined."""
+    refinement = settings.refinement
     if large:
         if not settings.method:
             log.info(f'over {LARGE_ABOVE:,} taxa: using `method="large"`, which forms no matrix')
@@ -166,14 +227,14 @@ def _alignment_stages(alignment: Sequences, settings: Settings, found: Analysis)
     else:
         yield from matrix_stages(source.matrix(), settings, found)
     ending = ""
-    if refinement:
+    if alignment and refinement:
         name = refinement.model.name or refinement.model.family(alignment.alphabet.name).name
         ending = f"; refining under {replace(refinement.model, name=name)}"
-    elif are_notes_shown() and settings.is_lossless:
+    elif alignment and are_notes_shown() and settings.is_lossless:
         ending = advice_on_fit(found.tree, source)
     _sum_up(found, source.describe(), ending)
     again = replace(settings, embed=False, all_eigenvalues=False, reference=None, checkpoint=None)
-    if refinement:
+    if alignment and refinement:
         found.refined = refined = refine(alignment, found.tree, refinement, settings.checkpoint)
         found.tree, found.log_likelihood = refined.tree, refined.log_likelihood
         yield "refine"
