@@ -40,7 +40,8 @@ def test_whole_numbers_are_never_guessed(cli):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("b\t1\tUK", '"UK" under "q"'), ("b\t1", "line 3 has 2")]
+    ("row", "cause"),
+    [("b\t1\tUK", '"UK" under "q"'), ("b\t1", "line 3 has 2"), ("Total\t1\t2", "summary")],
 )
 def test_bad_profiles(row, cause):
     with pytest.raises(phylomds.DataError, match=cause):

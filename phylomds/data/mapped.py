@@ -66,11 +66,12 @@ def on_reference(sequences: Sequences, rows: SparseRows, reference: str | Sequen
     if absent := [name for name in old if name not in given]:
         raise DataError(f"the reference lacks contig {some(absent)}; it has {some([*given])}")
     # Without lengths, a VCF names only the contigs that vary.
-    names = [*(old | given if ABSENT in rows.reference else old)]
+    has_lengths = UNKNOWN in rows.reference and ABSENT not in rows.reference
+    names = [*(old if has_lengths else old | given)]
     contigs = contig_starts({name: len(given[name]) for name in names})
     for name, sites in old.items():
         own, new = rows.reference[sites], given[name]
-        if len(own) > len(new) or (len(own) < len(new) and UNKNOWN in own and ABSENT not in own):
+        if len(own) > len(new) or (has_lengths and len(own) < len(new)):
             raise DataError(
                 f'contig "{name}" has {len(new):,} bases in the reference, and {len(own):,} in the'
                 " input; is it the right reference?"

@@ -20,6 +20,11 @@ _SUMMARY_ROW = re.compile(r"(grand )?totals?:?|sum|mean|average", re.I)
 _AXIS_HEADING = re.compile(r"[xyzw]|.*\d|(lat|lon|east|north).*|[xyz][ _.].*|.*[ _.][xyz]", re.I)
 
 
+def refuse_summary_row(names: list[str] | None) -> None:
+    if names and _SUMMARY_ROW.fullmatch(names[-1]):
+        raise DataError(f'the last row, "{names[-1]}", looks like a summary; remove or rename it')
+
+
 def labelled_rows(table: Table) -> tuple[list[str] | None, list[str], Floats, list[str]]:
     """A table's names if it has any, its numbers with their headings, and any `draw` column."""
     headings = [heading.lower() for heading in table.header or [""] * table.width]
@@ -35,8 +40,7 @@ def labelled_rows(table: Table) -> tuple[list[str] | None, list[str], Floats, li
         return list(chain.from_iterable(block.labels(which) for block in blocks))
 
     names = labels(len(draw_columns)) if name_columns else None
-    if names and _SUMMARY_ROW.fullmatch(names[-1]):
-        raise DataError(f'the last row, "{names[-1]}", looks like a summary; remove or rename it')
+    refuse_summary_row(names)
     return (
         names,
         [headings[axis] for axis in axes],

@@ -8,6 +8,7 @@ import numpy as np
 
 from phylomds.data.profiles import Profiles
 from phylomds.errors import DataError
+from phylomds.formats.coordinates import refuse_summary_row
 from phylomds.formats.streams import Location, Text, reading
 from phylomds.formats.table import NAME_HEADING, SEPARATORS, split_cells, unguarded
 
@@ -127,6 +128,7 @@ def parse_profiles(text: Text) -> Profiles:
                 f'line {number}: "{cell.strip()}" under "{heading}" is not an allele;'
                 " write 0 for no call, or remove a column that is no locus"
             ) from None
+    refuse_summary_row(names)
     return Profiles.from_array(
         names, np.frombuffer(alleles, np.int32).reshape(-1, len(layout.loci))
     )

@@ -114,9 +114,12 @@ def table_traits(table: Table, kind: Kind | None, *, may_be_profiles: bool = Fal
     names, headings, values, _ = labelled_rows(table)
     is_unsure = may_be_profiles and not kind and not all("trait" in each for each in headings)
     if is_unsure and values.max() > 1 and not (values % 1).any():
-        square = " (it is no distance matrix, whose diagonal is 0)" * (len(values) == len(headings))
+        is_square = len(values) == len(headings)
+        table_is = (
+            "square table is no distance matrix, and" if is_square else "table of whole numbers"
+        )
         raise DataError(
-            f"this table of whole numbers{square} could hold alleles or measurements;"
+            f"this {table_is} could hold alleles or measurements;"
             ' say which: `kind="profiles"`, or `kind="traits"`'
         )
     traits = Traits.continuous(names or map(str, range(1, len(values) + 1)), values)

@@ -8,7 +8,7 @@ from phylomds.alignment.diagnosis import why_unaligned
 from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.checks import require_type
-from phylomds.data.mapped import mapped_rows
+from phylomds.data.mapped import ABSENT, mapped_rows
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import Names
 from phylomds.data.pairs import AlignedPairs
@@ -172,6 +172,8 @@ def _prepared(
     alignment, moved = filtered(
         alignment, settings.mask, settings.max_missing, settings.reference, partitions
     )
+    if (rows := mapped_rows(alignment)) and ABSENT in rows.reference:
+        log.info("the VCF gives no lengths, so only its records are sites; see `reference`")
     if settings.trim and (trimmed := trim(alignment)) is not alignment:
         found.alignment = alignment = trimmed
     if partitions and found.alignment:
