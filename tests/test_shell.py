@@ -111,6 +111,7 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
                 kinds[param.opts[-1]].add((param.is_flag, param.type.name))
     # These take more forms on some commands: a share, "all", "auto", or a matrix to refit to.
     assert {name for name in kinds if len(kinds[name]) > 1} == {
+        "--add",
         "--burn-in",
         "--dims",
         "--gamma",
