@@ -109,7 +109,7 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
         for param in phylomds.get_command(None, name).params:
             if isinstance(param, click.Option):
                 kinds[param.opts[-1]].add((param.is_flag, param.type.name))
-    # These take more forms on some commands: a share, "all", "auto", or a matrix to refit to.
+    # These take more forms on some commands: a file to add to or refit to, a share, "all", "auto".
     assert {name for name in kinds if len(kinds[name]) > 1} == {
         "--add",
         "--burn-in",
