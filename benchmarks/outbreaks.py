@@ -80,18 +80,57 @@ def real():
         timing, tree = timed(command), phylomds.read_tree("t")
         value = phylomds.refine(alignment, tree, plain).log_likelihood
         row(label, *timing, f"{parsimony(alignment, tree):,}", f"{value:,.0f}")
-    whole, new = phylomds.read_tree("t"), np.random.default_rng(1).random(len(alignment)) < 0.02
+        if "refine" in label:
+            phylomds.write_trees("refined", [tree])
+    adding(alignment)
+
+
+def returned(whole, new, tree):
+    """The share of the new leaves that are within one edge, not of length 0, of where they were."""
+    old, found = np.flatnonzero(~new), []
+    for leaf in np.flatnonzero(new):
+        pair = [x.pruned(np.append(old, leaf)) for x in (whole, tree)]
+        one, other = (set(split_keys(x)[x.lengths[:-1] > 0].tolist()) for x in pair)
+        every = [set(split_keys(x).tolist()) for x in pair]
+        found.append(max(len(one - every[1]), len(other - every[0])) <= 1)
+    return np.mean(found)
+
+
+def adding(alignment):
+    """Into the tree of `run --refine`, from which a random 2% were taken."""
+    whole = phylomds.read_tree("refined")
+    whole, new = (
+        whole.with_leaf_order(np.argsort(whole.names)),
+        np.random.default_rng(1).random(len(whole)) < 0.02,
+    )
     phylomds.write_trees("old", [whole.pruned(np.flatnonzero(~new))])
-    timing = timed("phylomds refine old --alignment a.maple --add -t 1 -o t")
-    row("`refine --add` of 2%", *timing, f"{parsimony(alignment, phylomds.read_tree('t')):,}", None)
+    heading("Adding 2%", "options", "s", "parsimony", "returned")
+    for options in ("--add", "--add --keep-topology"):
+        seconds, tree = (
+            timed(f"phylomds refine old --alignment a.maple {options} -t 1 -o t").seconds,
+            phylomds.read_tree("t"),
+        )
+        share = (
+            returned(whole, new, tree.with_leaf_order(np.argsort(tree.names)))
+            if "keep" in options
+            else None
+        )
+        row(f"`{options}`", seconds, f"{parsimony(alignment, tree):,}", share)
 
 
 def main():
     if has_data():
         real()
     heading("Simulated outbreaks", "genomes", "program", "s", "GB", "splits missed")
-    chosen = {2000: programs(), 100_000: {x: RUNS[x] for x in ("`run`", "`run --refine`")}}
-    for taxa, commands in (chosen | {1_000_000: {"`run`": RUNS["`run`"]}}).items():
-        simulate(taxa, 1)
-        for label, command in commands.items():
-            row(f"{taxa:,}", label, *timed(command), missed_splits())
+    plain, refined = ({label: RUNS[label]} for label in ("`run`", "`run --refine`"))
+    for taxa, seeds, commands in (
+        (2000, 4, programs()),
+        (100_000, 1, plain | refined),
+        (1_000_000, 1, plain),
+    ):
+        found = []
+        for seed in range(11, 11 + seeds):
+            simulate(taxa, seed)
+            found.append([(*timed(command), missed_splits()) for command in commands.values()])
+        for label, means in zip(commands, np.mean(found, axis=0)):
+            row(f"{taxa:,} x {seeds}", label, *means)

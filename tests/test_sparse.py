@@ -134,9 +134,7 @@ def test_a_start_tree_may_lack_taxa(cli):
 
 @pytest.mark.parametrize("taxa", [150, 418])
 def test_edges_that_no_site_supports_are_zero(data, taxa):
-    loose = phylomds.read_sequences(data / "outbreaks/ncov_418.fasta.gz").of_taxa(
-        range(taxa)
-    )
+    loose = phylomds.read_sequences(data / "outbreaks/ncov_418.fasta.gz").of_taxa(range(taxa))
     reference = phylomds.read_sequences(data / "outbreaks/ncov_reference.fasta.gz")
     tree = phylomds.run(loose, Settings(reference=reference, refinement=Refinement()))
     changes = tree.lengths[len(tree) : -1] * len(reference.rows[0])

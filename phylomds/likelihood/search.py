@@ -82,12 +82,16 @@ def fit_numbers(
 
 
 def search(
-    fitted: FittedTree, rng: np.random.Generator, dirty: Ints | None = None, kinds: int = NNI | SPR
+    fitted: FittedTree,
+    rng: np.random.Generator,
+    dirty: Ints | None = None,
+    kinds: int = NNI | SPR,
+    rounds: int = _MOST_ROUNDS,
 ) -> FittedTree:
     """Climb until no node is dirty. By default all are at first."""
     dirty = np.full(len(fitted.tree.adjacency), NNI | SPR) if dirty is None else dirty
     with progress("likelihood rounds", None) as advance:
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(rounds):
             subproblems = fitted.subproblems(rng)
             moves = sum(subproblems.each(partial(_climb_subproblem, subproblems, dirty, kinds)))
             fitted = subproblems.rejoined()

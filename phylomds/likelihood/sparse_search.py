@@ -12,13 +12,14 @@ from phylomds.likelihood.problem import Problem
 from phylomds.likelihood.search import search, sweep_lengths, without_unsupported
 from phylomds.likelihood.site_models import process_for
 from phylomds.likelihood.sparse import SparseTree, compressed
-from phylomds.parsimony.search import MutationSearch
+from phylomds.parsimony.search import MANY_TAXA, MutationSearch
 from phylomds.tree.binary import BinaryTree
 from phylomds.tree.constraint import Constraint
 
-# The model is chosen and fitted on at most so many of the genomes.
+# The model is chosen and fitted on at most so many of the genomes; on half, if it only serves to
+# add some.
 _MODEL_TAXA = 500
-_ROUNDS = {"search": 30, "thorough": 300}
+_ROUNDS = {"search": 80, "thorough": 600}
 # The least length while the topology moves, in changes per genome.
 _SEARCH_FLOOR = 0.05
 
@@ -26,7 +27,7 @@ _SEARCH_FLOOR = 0.05
 def sparse_ml_tree(problem: Problem, rows: SparseRows, plan: Plan) -> tuple[Problem, FittedTree]:
     """`ml_tree` for a problem that has only the reference's bases."""
     patterns, start, rng = problem.patterns, plan.start, np.random.default_rng(plan.seed)
-    sample = np.sort(rng.permutation(len(rows))[:_MODEL_TAXA])
+    sample = np.sort(rng.permutation(len(rows))[: _MODEL_TAXA // (1 if plan.fresh is None else 2)])
     few = replace(compressed(rows.of_taxa(sample), patterns), names=patterns.of_taxa(sample).names)
     on_few = Plan(
         MutationSearch.of_tree(start.pruned(sample).binary(), rows.of_taxa(sample)).tree(),
@@ -51,13 +52,13 @@ def sparse_ml_tree(problem: Problem, rows: SparseRows, plan: Plan) -> tuple[Prob
         found = MutationSearch.of_tree(
             fitted.to_tree(), rows, process_for(fitted.models[0]).rates()
         )
-        found.anneal(_ROUNDS[plan.effort], rng)
+        found.anneal(round(_ROUNDS[plan.effort] * np.clip(MANY_TAXA / len(rows), 0.08, 1)), rng)
         return replace(fitted, tree=BinaryTree.of(found.tree(), SHORTEST))
 
     def climb(fitted: FittedTree, rng: np.random.Generator) -> FittedTree:
         floor = max(SHORTEST, _SEARCH_FLOOR / rows.sites)
         fitted = replace(fitted.with_lengths(np.maximum(fitted.tree.lengths, floor)), floor=floor)
-        return search(fitted, rng, dirty_around(fitted.tree, plan.fresh))
+        return search(fitted, rng, dirty_around(fitted.tree, plan.fresh), rounds=2)
 
     steps: list[Step] = [] if plan.effort == "lengths" else [climb]
     if steps and plan.fresh is None and not len(plan.constraint.required):

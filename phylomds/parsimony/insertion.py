@@ -32,8 +32,6 @@ QUERY = np.dtype(
     [(name, np.int64) for name in ("size", "walk", "search", "steps", "edge")]
     + [(name, np.float64) for name in ("from_root", "cost")]
 )
-# After the edges that must be tried, others are until the search has walked so many mutations.
-_STEPS = 300
 _NEARBY_EDGES = 3
 # How many times the temperature a worse place may seem better by.
 _MOST_NOISE = 4.0
@@ -49,6 +47,7 @@ class Placer(NamedTuple):
     mismatches: Ints  # (sites, 2): the sites at which it cannot have a place's base; that base
     query: NDArray[np.void]  # one record. `edge` and `cost` are those of the best place so far
     temperature: float = 0.0
+    steps: int = 0  # the mutations that a search may walk, beyond the edges that it must try
 
     @classmethod
     def of(cls, genomes: Genomes, rates: Floats) -> "Placer":
@@ -245,10 +244,12 @@ def _find(
             has_moved = _scan(tree, genomes, placer, mismatches[row, 0])
             if has_moved:
                 break
+    if query["cost"] < 1:
+        return
     # A place may explain the same mutations in another order.
     query["steps"], first = 0, int(_random(query["walk"]) * query["size"])
     for place in range(first, first + query["size"]):
-        if query["steps"] < _STEPS:
+        if query["steps"] < placer.steps:
             _scan(tree, genomes, placer, placer.differing[place % query["size"]])
 
 

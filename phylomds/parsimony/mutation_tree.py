@@ -179,3 +179,31 @@ def fill(tree: MutationTree, edges: Ints, changes: Ints) -> None:
         hang(tree, edges[row, 0], edges[row, 1])
     for row in range(len(changes)):
         add_mutation(tree, changes[row, 0], changes[row, 1], changes[row, 2], changes[row, 3])
+
+
+@kernel
+def settle(tree: MutationTree, genomes: Genomes, taxa: Ints, forks: Ints, bounds: Ints) -> None:
+    """A genome that is unknown at all of an edge's mutations fits either end of it.
+
+    It goes to the end with more genomes, as that is the likelier. A node's inner children are
+    `forks[bounds[node] : bounds[node + 1]]`.
+    """
+    nodes = tree.nodes
+    for taxon in taxa:
+        host, best = -1, signed(nodes[taxon]["parent"])
+        while best != host and nodes[best]["children"] > 2:
+            host = best
+            most = nodes[host]["children"] - (bounds[host + 1] - bounds[host]) - 2
+            for fork in forks[bounds[host] : bounds[host + 1]]:
+                leaves = nodes[fork]["children"] - (bounds[fork + 1] - bounds[fork])
+                mutation = nodes[fork]["first"]
+                while leaves > most and mutation >= 0:
+                    own = tree.mutations[mutation]
+                    possible = possible_at(genomes, taxon, own["site"])
+                    if not possible >> own["old"] & possible >> own["new"] & 1:
+                        break
+                    mutation = own["next"]
+                if leaves > most and mutation < 0:
+                    best, most = fork, leaves
+            unhang(tree, taxon)
+            hang(tree, taxon, best)

@@ -23,16 +23,22 @@ class Changes(NamedTuple):
 
 def mutations_on(tree: Tree, genomes: Genomes) -> Changes:
     """The fewest changes on a binary tree's edges. The root's are from the reference."""
-    return _changes(tree, genomes, np.column_stack([np.arange(len(tree.parents)), tree.parents]))
+    return _changes(tree, genomes, np.column_stack([np.arange(len(tree.parents)), tree.parents]), 2)
 
 
 def ancestors(tree: Tree, genomes: Genomes, nodes: Ints) -> Changes:
     """How these nodes differ from the reference. They are numbered by their places in `nodes`."""
-    return _changes(tree, genomes, np.column_stack([nodes, np.full(len(nodes), -1)]))
+    return _changes(
+        tree,
+        genomes,
+        np.column_stack([nodes, np.full(len(nodes), -1)]),
+        2 * int(np.diff(genomes.bounds).mean() + 1),
+    )
 
 
-def _changes(tree: Tree, genomes: Genomes, pairs: Ints) -> Changes:
-    sets, room = np.empty((len(tree.parents) + 1, 4), np.uint64), 4 * len(pairs) + 4096
+def _changes(tree: Tree, genomes: Genomes, pairs: Ints, usual: int) -> Changes:
+    """`usual` is a guess at the changes of a pair. If it is too low, the work is done again."""
+    sets, room = np.empty((len(tree.parents) + 1, 4), np.uint64), usual * len(pairs) + 65536
     while True:
         found, cursors = np.empty((room, 4), np.int64), genomes.bounds[:-1].copy()
         if (count := _fitch(tree.parents, genomes, pairs, sets, cursors, found)) <= room:

@@ -7,15 +7,17 @@ from phylomds.data.names import Names
 from phylomds.data.sparse_rows import BASES, SparseRows
 from phylomds.parsimony.genomes import Genomes
 from phylomds.parsimony.insertion import Placer, place
-from phylomds.parsimony.mutation_tree import MutationTree, fill
+from phylomds.parsimony.mutation_tree import MutationTree, fill, settle
 from phylomds.parsimony.reconstruction import mutations_on
 from phylomds.runtime.messages import tracked
 from phylomds.tree.tree import Tree
 
 _EQUAL_RATES = (1 - np.eye(4) * 4) / 3
+#: Larger trees get less effort for each genome.
+MANY_TAXA = 15_000
 _BATCH = 20_000
-_HOTTEST = 1.5
-_ROUNDS = 4
+_HOTTEST = 1.2
+_ROUNDS = 3
 
 
 class MutationSearch:
@@ -68,20 +70,31 @@ class MutationSearch:
         self._old_edges = numbers[start.edges()]
 
     def insert_rest(self) -> None:
-        self._place(self._order[self._tree.nodes["parent"][self._order] < 0], 0.0)
+        self._place(rest := self._order[self._tree.nodes["parent"][self._order] < 0], 0.0)
+        self._settle(rest)
 
     def anneal(self, rounds: int, rng: np.random.Generator) -> None:
-        """In each round, every subtree is placed anew. The last round takes only better places."""
+        """In each round, every subtree is placed anew. The last rounds take only better places."""
         self._old_edges = self._old_edges[:0]
         for temperature in tracked(
-            "rounds", rounds, np.linspace(0, _HOTTEST, rounds)[::-1].tolist()
+            "rounds", rounds, np.linspace(_HOTTEST, -_HOTTEST / 5, rounds).clip(0).tolist()
         ):
             self._place(
                 rng.permutation(np.flatnonzero(self._tree.nodes["parent"] >= 0)), temperature
             )
 
+        self._settle(self._order)
+
+    def _settle(self, taxa: Ints) -> None:
+        parents, size = self._tree.nodes["parent"], len(self._names)
+        order = np.argsort(parents[size:], kind="stable")
+        bounds = np.searchsorted(parents[size:][order], np.arange(len(parents) + 1))
+        is_incomplete = self._rows.row_sums(~self._rows.is_base) > 0
+        settle(self._tree, self._genomes, taxa[is_incomplete[taxa]], size + order, bounds)
+
     def _place(self, nodes: Ints, temperature: float) -> None:
-        placer = self._placer._replace(temperature=temperature)
+        steps = 400 if len(self._names) <= MANY_TAXA else 60
+        placer = self._placer._replace(temperature=temperature, steps=steps)
         scratch, done = placer.mismatches.copy(), 0
         while done < len(nodes):
             self._tree = self._tree.with_room(len(placer.sites) + 1)

@@ -8,6 +8,7 @@ from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
 from phylomds.data.traits import Traits
 from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.refine import sparse_rows
 from phylomds.options.settings import MATRIX_OPTIONS, Settings
 from phylomds.options.stages import LARGE_ABOVE
 from phylomds.runtime.resources import require_memory
@@ -21,7 +22,12 @@ def is_large(data: Data, settings: Settings) -> bool:
     """Whether these data, once aligned, go without the matrix."""
     if settings.method:
         return settings.method == "large"
-    return isinstance(data, Measurable) and len(data) > LARGE_ABOVE and not settings.needs_matrix
+    if not isinstance(data, Measurable) or settings.needs_matrix:
+        return False
+    if settings.refinement and isinstance(data, Sequences) and len(data) <= LARGE_ABOVE:
+        # The likelihood of nearly identical genomes gains nothing from their matrix.
+        return bool(sparse_rows(data.for_analysis, settings.refinement))
+    return len(data) > LARGE_ABOVE
 
 
 def check(data: Data, settings: Settings) -> None:

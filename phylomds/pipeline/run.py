@@ -220,7 +220,7 @@ def _source_stages(
     """Any source's tree and replicates. Only one with an `alignment` can be refined."""
     refinement = settings.refinement
     if large:
-        if not settings.method:
+        if not settings.method and len(source) > LARGE_ABOVE:
             log.info(f'over {LARGE_ABOVE:,} taxa: using `method="large"`, which forms no matrix')
         found.distances = source
         yield "distance"
