@@ -57,6 +57,7 @@ def _compare_trees() -> None:
     pair = phylomds.parse_newick("(a,b,(c,(d,(e,(f,(g,h))))));(a,(b,(c,d)),(((e,f),g),h));")
     phylomds.compare_all(list(pair), "spr")
     phylomds.with_supports(trees[0], trees, transfer=True)
+    phylomds.consensus(trees, "greedy")
     phylomds.principal_geodesic(trees)
 
 
@@ -75,6 +76,7 @@ def _refine_trees() -> None:
         phylomds.refine(alignment := phylomds.evolve(tree, 200), tree, refinement)
     proteins = phylomds.evolve(tree, 50, phylomds.substitution_model("lg"))
     phylomds.refine(proteins, tree, phylomds.Refinement(support=True, constraint=tree))
+    phylomds.refine(alignment, tree.pruned(np.arange(4)), replace(plain, add=True))
     ridge = phylomds.Penalty("ridge", [1000], phylomds.random_tree(6, seed=2))
     phylomds.shrink(alignment, tree, ridge, replace(plain, support=False))
     brief = phylomds.Schedule(2, 0, 20, 20)
