@@ -59,12 +59,19 @@ def parsimony(alignment, tree):
     return (mutations_on(tree, Genomes.of(rows)).nodes < tree.root).sum()
 
 
-def missed_splits():
-    """Of the true tree's edges that carry a change, those that the tree's own do not show."""
+def wrong_splits():
+    """The shares of the true splits that are missed, and of those found that are false.
+
+    Only edges that carry a change count.
+    """
     true, found = (phylomds.read_tree(x).unrooted() for x in ("true.nwk", "t"))
     true, found = (x.with_leaf_order(np.argsort(x.names)) for x in (true, found))
-    kept = split_keys(found)[found.lengths[: len(split_keys(found))] > 0.01 / SITES]
-    return 1 - np.isin(split_keys(true)[len(true) :], kept).mean()
+    inner = slice(len(true), true.root), slice(len(found), found.root)
+    true, found = (
+        split_keys(true)[inner[0]],
+        split_keys(found)[inner[1]][found.lengths[inner[1]] > 0.01 / SITES],
+    )
+    return 1 - np.isin(true, found).mean(), 1 - np.isin(found, true).mean()
 
 
 def programs():
@@ -121,7 +128,7 @@ def adding(alignment):
 def main():
     if has_data():
         real()
-    heading("Simulated outbreaks", "genomes", "program", "s", "GB", "splits missed")
+    heading("Simulated outbreaks", "genomes", "program", "s", "GB", "splits missed", "false")
     plain, refined = ({label: RUNS[label]} for label in ("`run`", "`run --refine`"))
     for taxa, seeds, commands in (
         (2000, 4, programs()),
@@ -131,6 +138,6 @@ def main():
         found = []
         for seed in range(11, 11 + seeds):
             simulate(taxa, seed)
-            found.append([(*timed(command), missed_splits()) for command in commands.values()])
+            found.append([(*timed(command), *wrong_splits()) for command in commands.values()])
         for label, means in zip(commands, np.mean(found, axis=0)):
             row(f"{taxa:,} x {seeds}", label, *means)

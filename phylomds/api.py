@@ -52,6 +52,7 @@ from phylomds.simulation.traits import evolve_traits
 from phylomds.simulation.trees import random_tree
 from phylomds.steiner.refit import refit
 from phylomds.steiner.solve import Network, steiner_network, steiner_tree
+from phylomds.tree.editing import edit_tree
 from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
 from phylomds.tree.tree import Tree
 from phylomds.treespace.compare import compare_all, compare_trees
@@ -103,6 +104,7 @@ __all__ = [
     "consensus",
     "distance_matrix",
     "drift",
+    "edit_tree",
     "evolve",
     "evolve_traits",
     "filter_alignment",

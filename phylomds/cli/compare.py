@@ -7,6 +7,7 @@ from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import output_option, piped_input, refuse_unless, subcommand
 from phylomds.cli.tree_options import error_context_of, read_sample
 from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
+from phylomds.formats.folders import stem_of
 from phylomds.options.stages import SPR_BUDGET, Metric
 
 _METRICS = choices_of(Metric)
@@ -18,7 +19,7 @@ _METRICS = choices_of(Metric)
 @click.option(
     "--metric",
     type=ListOf(one_of(*_METRICS)),
-    help=f"Any of {', '.join(_METRICS)}.  [default: rf,nrf]",
+    help=f"Any of {', '.join(_METRICS)}.  [default: rf,nrf; one of them with --all]",
 )
 @click.option("--all", "all_pairs", is_flag=True, help="Write the matrix of all pairs.")
 @click.option("--interior", is_flag=True, help="Leave the leaf edges out of the geodesic.")
@@ -46,13 +47,13 @@ def command(
         raise click.UsageError("--interior is for --metric geodesic.")
     refuse_unless("spr" in (metric or []), "--metric spr", "budget")
     if all_pairs:
-        _write_matrix(files, metric[0] if metric else "rf", output, options)
+        _write_matrix(files, metric[0] if metric else None, output, options)
     else:
         _write_rows(files, metric or ["rf", "nrf"], output, options)
 
 
 def _write_matrix(
-    files: tuple[str, ...], metric: str, output: str, options: dict[str, Any]
+    files: tuple[str, ...], metric: str | None, output: str, options: dict[str, Any]
 ) -> None:
     from phylomds.formats.matrix import write_matrix
     from phylomds.treespace.compare import compare_all
@@ -64,12 +65,13 @@ def _write_matrix(
 def _write_rows(
     files: tuple[str, ...], metrics: list[str], output: str, options: dict[str, Any]
 ) -> None:
+    from phylomds.formats.cells import guarded
     from phylomds.formats.streams import display_name, error_context, write
-    from phylomds.formats.trees import read_trees
     from phylomds.runtime.messages import counted, log, progress
+    from phylomds.tree.tree import titles_of
     from phylomds.treespace.compare import compare_trees, paired
 
-    ones, others = map(read_trees, files)
+    ones, others = (read_sample([file])[0] for file in files)
     rows = []
     with error_context(" and ".join(map(display_name, files))), progress("pairs", None) as advance:
         for one, other in paired(len(ones), len(others)):
@@ -79,7 +81,12 @@ def _write_rows(
     if inexact := sum(row.get("spr", 0) > row.get("spr_min", 0) for row in rows):
         log.warning(f"for {counted(inexact, 'pair')} the SPR distance is not exact: see spr_min")
     lines = [
-        rows[0],
-        *([f"{value:.12g}".replace("nan", "NA") for value in row.values()] for row in rows),
+        [*rows[0]],
+        *([f"{x:.12g}".replace("nan", "NA") for x in row.values()] for row in rows),
     ]
+    if any(len(trees) > 1 and titles_of(trees) for trees in (ones, others)):
+        lines[0] += ["name1", "name2"]
+        for line, (one, other) in zip(lines[1:], paired(len(ones), len(others))):
+            titles = ones[one].title or stem_of(files[0]), others[other].title or stem_of(files[1])
+            line += [guarded(title, "\t") for title in titles]
     write(output, ("\t".join(line) + "\n" for line in lines))

@@ -14,7 +14,7 @@ from phylomds.options.stages import ConsensusMethod
 @click.option(
     "--method",
     type=one_of(*choices_of(ConsensusMethod)),
-    help="Keep the splits of over half, of all, or all that fit.  [default: majority]",
+    help="Which splits to keep; mcc is the most credible tree.  [default: majority]",
 )
 @click.option(
     "--onto", type=TREE_INPUT, metavar="TREE", help="Put the supports on this tree instead."

@@ -27,9 +27,11 @@ def command(
     """
     import numpy as np
 
+    from phylomds.formats.cells import guarded
     from phylomds.formats.streams import write
     from phylomds.formats.trees import write_trees
     from phylomds.runtime.messages import log
+    from phylomds.tree.tree import titles_of
     from phylomds.treespace.pca import principal_geodesic
 
     with error_context_of(files):
@@ -38,6 +40,7 @@ def command(
     if path:
         places = np.linspace(line.scores.min(), line.scores.max(), _PATH_TREES)
         write_trees(path, map(line.tree_at, places))
-    rows = zip(numbers, line.scores, line.residuals)
+    labels = [guarded(title, ",") for title in titles_of(trees) or map(str, numbers)]
+    rows = zip(labels, line.scores, line.residuals)
     write(output, ["tree,score,residual\n", *(f"{n},{s:.10g},{r:.10g}\n" for n, s, r in rows)])
     log.info(f"share of variance explained {line.explained:.6g}")

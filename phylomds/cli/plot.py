@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from phylomds.cli.common import output_option, piped_input, refuse_unless, subco
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.values import INPUT, one_of
 from phylomds.errors import DataError
+from phylomds.formats.folders import stem_of
 from phylomds.options.reading import OF_MATRICES, Reading
 from phylomds.options.stages import TreeLayout
 
@@ -69,6 +71,8 @@ def command(
             raise DataError(
                 f"there are {len(result):,} trees; pick one or two, or use `phylomds consensus`"
             )
+        if others and isinstance(result, list):
+            result = [replace(x, title=x.title or stem_of(f)) for x, f in zip(result, files)]
         if kind != "text":
             from phylomds.plots.canvas import render
 
@@ -83,7 +87,8 @@ def _figure(
     result: "Result", layout: Any, tree: str | None, groups: str | None, group_column: str | None
 ) -> "Figure":
     from phylomds.data.matrix import DistanceMatrix
-    from phylomds.formats.results import Points, read_groups
+    from phylomds.formats.metadata import read_groups
+    from phylomds.formats.results import Points
     from phylomds.formats.trees import read_tree
     from phylomds.plots.charts import plot_eigenvalues, plot_matrix, plot_trace
     from phylomds.plots.points import plot_points

@@ -1,7 +1,9 @@
 """The options of commands that read a sample of trees, or root one."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import click
@@ -9,7 +11,7 @@ import click
 from phylomds.cli.common import together
 from phylomds.cli.values import Number
 from phylomds.errors import DataError
-from phylomds.formats.folders import TREE_FILE, files_in
+from phylomds.formats.folders import TREE_FILE, files_in, stem_of
 from phylomds.runtime.messages import log, some
 
 if TYPE_CHECKING:
@@ -49,13 +51,20 @@ def error_context_of(files: Sequence[str]) -> AbstractContextManager[None]:
 
 
 def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], list[int]]":
-    """The trees after each run's burn-in, and their numbers among all."""
+    """The trees after each run's burn-in, and their numbers among all.
+
+    The trees of several files are named after those, unless their own titles tell them apart.
+    """
     from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_runs
+    from phylomds.tree.tree import titles_of
 
-    trees, numbers, total = list["Tree"](), list[int](), 0
-    for file in files_in(files, TREE_FILE):
-        for run in read_runs(file):
+    trees, numbers, titles, total = list["Tree"](), list[int](), list[str](), 0
+    stems = Counter(map(stem_of, paths := files_in(files, TREE_FILE)))
+    for file in paths:
+        runs, first = read_runs(file), total
+        stem = stem_of(file) if stems[stem_of(file)] == 1 else file
+        for run in runs:
             skipped = int(burn_in if burn_in >= 1 else burn_in * len(run) + 1e-9)
             if skipped >= len(run):
                 with error_context(file):
@@ -63,7 +72,14 @@ def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], 
                         f"a burn-in of {skipped:,} leaves none of the {len(run):,} trees"
                     )
             trees += run[skipped:]
-            numbers += range(total + skipped + 1, (total := total + len(run)) + 1)
+            numbers += (own := range(total + skipped + 1, (total := total + len(run)) + 1))
+            is_alone = len(runs) == len(run) == 1
+            titles += (
+                stem if is_alone else f"{stem}_{x.title or n - first}"
+                for x, n in zip(run[skipped:], own)
+            )
+    if len(paths) > 1 and not titles_of(trees):
+        trees = [replace(tree, title=title) for tree, title in zip(trees, titles)]
     return trees, numbers
 
 

@@ -56,6 +56,7 @@ def _compare_trees() -> None:
     # One TBR move apart but two SPR moves, so that the bounds alone cannot settle it.
     pair = phylomds.parse_newick("(a,b,(c,(d,(e,(f,(g,h))))));(a,(b,(c,d)),(((e,f),g),h));")
     phylomds.compare_all(list(pair), "spr")
+    phylomds.compare_all([trees[0], trees[1].pruned(np.arange(6))])
     phylomds.with_supports(trees[0], trees, transfer=True)
     phylomds.consensus(trees, "greedy")
     phylomds.principal_geodesic(trees)

@@ -17,7 +17,7 @@ def has_only_variable_sites(alignment: Sequences) -> bool:
     if alignment.alphabet is not DNA or len(alignment) < 3 or alignment.lengths[0] < _LEAST_SITES:
         return False
     if isinstance(alignment.rows, SparseRows):
-        return False
+        return len(alignment.rows.variable_sites()) >= (1 - _MOST_CONSTANT) * alignment.rows.sites
     bits = np.zeros(256, np.uint8)
     bits[list(DNA.states)] = 1, 2, 4, 8
     # A short stretch settles nearly every other alignment.

@@ -15,10 +15,10 @@ from typing import Any
 
 from phylomds import __version__
 from phylomds.errors import DataError
+from phylomds.formats.cells import guarded
 from phylomds.formats.folders import stem_of
 from phylomds.formats.newick import format_newick
 from phylomds.formats.streams import Location, reading, write
-from phylomds.formats.table import guarded
 from phylomds.tree.tree import Tree
 
 _RECORDS = ".phylomds"

@@ -11,9 +11,10 @@ from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.precision import COORDINATE_DIGITS, decimals_for
 from phylomds.errors import DataError
+from phylomds.formats.cells import guarded
 from phylomds.formats.numbers import format_rows
 from phylomds.formats.streams import Location, reading, write
-from phylomds.formats.table import NAME_HEADING, Table, guarded
+from phylomds.formats.table import NAME_HEADING, Table
 from phylomds.runtime.messages import log, some
 
 _SUMMARY_ROW = re.compile(r"(grand )?totals?:?|sum|mean|average", re.I)

@@ -10,6 +10,7 @@ from phylomds.data.matrix import DistanceMatrix, PartialMatrix, largest_value, m
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
 from phylomds.errors import DataError
 from phylomds.formats.bare_matrix import is_bare_triangle, parse_bare_triangle, plink_names
+from phylomds.formats.cells import guarded
 from phylomds.formats.matrix_table import looks_like_matrix, parse_matrix_table
 from phylomds.formats.mega import MEGA, mega_distances
 from phylomds.formats.nexus import NEXUS
@@ -20,7 +21,7 @@ from phylomds.formats.profiles import holds_profiles
 from phylomds.formats.sequences import sequence_format
 from phylomds.formats.similarities import as_distances
 from phylomds.formats.streams import Location, Text, reading, write
-from phylomds.formats.table import Table, guarded
+from phylomds.formats.table import Table
 from phylomds.options.reading import Reading, Values
 from phylomds.options.stages import MatrixLayout
 from phylomds.runtime.threads import blocks, parallel_map

@@ -212,7 +212,8 @@ def format_newick(tree: Tree) -> str:
     """One line of Newick, with lengths to 12 digits.
 
     Args:
-        tree: Sisters are written in the order of their first names.
+        tree: Sisters are written in the order of their first names. A weight comes first, as `[&W
+            0.3]`.
     """
     if not tree.root:
         # Some readers refuse a bare name.
@@ -228,4 +229,5 @@ def format_newick(tree: Tree) -> str:
     marks = np.where(ends < ends[tree.parents], ",", "").tolist()
     lengths = ["" if math.isnan(x) else f":{x + 0.0:.12g}" for x in tree.lengths.tolist()]
     order = tree.postorder().tolist()
-    return "".join([texts[node] + lengths[node] + marks[node] for node in order]) + ";\n"
+    weight = "" if tree.weight == 1 else f"[&W {tree.weight:.12g}] "
+    return weight + "".join([texts[node] + lengths[node] + marks[node] for node in order]) + ";\n"

@@ -6,10 +6,10 @@ import numpy as np
 
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
+from phylomds.formats.cells import guarded
 from phylomds.formats.matrix import pair_labels
 from phylomds.formats.numbers import format_block
 from phylomds.formats.streams import Location, write
-from phylomds.formats.table import guarded
 from phylomds.mcmc.chains import Arrays
 from phylomds.mds.bayesian.posterior import Posterior
 

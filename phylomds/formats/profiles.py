@@ -8,9 +8,10 @@ import numpy as np
 
 from phylomds.data.profiles import Profiles
 from phylomds.errors import DataError
+from phylomds.formats.cells import SEPARATORS, split_cells, unguarded
 from phylomds.formats.coordinates import refuse_summary_row
 from phylomds.formats.streams import Location, Text, reading
-from phylomds.formats.table import NAME_HEADING, SEPARATORS, split_cells, unguarded
+from phylomds.formats.table import NAME_HEADING
 
 _NAMES = re.compile(r"FILE|(?i:#(name|strain))")
 _TYPE = re.compile(r"(cg|wg|r)?ST([ _]?id)?", re.I)

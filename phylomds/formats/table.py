@@ -4,7 +4,6 @@ The first lines show the separator, the header and any title. The body is then s
 kernel, block by block.
 """
 
-import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ import numpy as np
 
 from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.errors import DataError
+from phylomds.formats.cells import SEPARATORS, split_cells, unguarded
 from phylomds.formats.numbers import (
     BLANK,
     COMMA,
@@ -36,25 +36,8 @@ NAME_HEADING = re.compile(
     re.I,
 )
 
-SEPARATORS = "\t;,| "
 _SAMPLE_LINES = 30
 _HASH = ord("#")
-# Spreadsheets run these as formulas. Our own guard is guarded too, which keeps it reversible.
-_FORMULA = re.compile(r"'*[=+\-@]")
-
-
-def guarded(name: str, separator: str) -> str:
-    """A name as a cell that spreadsheets show as text and `Block.labels` restores."""
-    if _FORMULA.match(name):
-        name = "'" + name
-    # Spreadsheets in many countries split at semicolons.
-    if separator in name or '"' in name or ";" in name or name.startswith("# "):
-        return '"' + name.replace('"', '""') + '"'
-    return name
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 @dataclass(frozen=True)
@@ -161,19 +144,6 @@ class Table:
                 block = replace(block, values=block.values[:, self._columns])
             yield block
         check_decimal_marks(marks, self.separator)
-
-
-def split_cells(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        line = line.replace("\t", " ").strip()
-    try:
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:  # a cell of over 128 kB: this is not the separator
-        return [line]
-    cells = [cell.strip() for cell in row]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _separator(lines: list[str]) -> str:

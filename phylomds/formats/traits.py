@@ -11,11 +11,12 @@ from phylomds.data.arrays import Floats
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for
 from phylomds.data.traits import SLACK, Traits
 from phylomds.errors import DataError
+from phylomds.formats.cells import guarded
 from phylomds.formats.coordinates import labelled_rows
 from phylomds.formats.numbers import BLANK, check_decimal_marks, format_rows, parse_numbers
 from phylomds.formats.phylip_matrix import name_ends
 from phylomds.formats.streams import Location, Text, reading, write
-from phylomds.formats.table import Table, guarded
+from phylomds.formats.table import Table
 from phylomds.options.reading import Kind
 from phylomds.runtime.messages import log
 

@@ -56,6 +56,7 @@ class Problem:
         is_open = options.constant_sites is None and all(x.conditioned is None for x in models)
         if (
             is_open
+            and not rows
             and not any(x.has_invariant for x in models)
             and has_only_variable_sites(alignment)
         ):

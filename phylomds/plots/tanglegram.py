@@ -55,6 +55,8 @@ def plot_tanglegram(one: Tree, other: Tree, groups: Groups | None = None) -> Fig
     draw_lines(axes, np.stack(ends, axis=1), row, "#999999", 0.6)
     count = len(np.setxor1d(split_keys(trees[0]), split_keys(trees[1])))
     remark = f"{counted(count, 'split')} in only one tree (orange); unrooted, without lengths"
+    if one.title and other.title:
+        remark = f"{one.title} (left) and {other.title} (right): {remark}"
     axes.text(MARGIN, 18, remark, va="center", color=INK)
     add_legend(figure, entries)
     return figure

@@ -22,11 +22,19 @@ def leaf_keys(taxa: int) -> list[int]:
     return np.random.default_rng(0).integers(1 << 64, size=taxa, dtype=np.uint64).tolist()
 
 
-def split_keys(tree: Tree) -> Words:
-    """The split of the edge above each node but the root. Compare only under one leaf order."""
-    sums = tree.sums_below(leaf_keys(len(tree)))
-    keys = np.array([total & 0xFFFF_FFFF_FFFF_FFFF for total in sums], dtype=np.uint64)
-    return np.minimum(keys, keys[-1] - keys)[:-1]
+def clade_keys(tree: Tree, keys: list[int] | None = None) -> Words:
+    """For each node, the sum of its leaves' keys."""
+    sums = tree.sums_below(keys or leaf_keys(len(tree)))
+    return np.array([total & 0xFFFF_FFFF_FFFF_FFFF for total in sums], dtype=np.uint64)
+
+
+def split_keys(tree: Tree, keys: list[int] | None = None) -> Words:
+    """The split of the edge above each node but the root. Compare only under one leaf order.
+
+    A leaf whose key is 0 is left out.
+    """
+    sums = clade_keys(tree, keys)
+    return np.minimum(sums, sums[-1] - sums)[:-1]
 
 
 def on_shared_leaves(
@@ -60,7 +68,8 @@ def on_common_leaves(trees: Sequence[Tree], *, keep_roots: bool = False) -> list
         smallest = min(range(len(trees)), key=lambda number: len(trees[number]))
         raise DataError(
             f"only {kept:,} of the {kept + len(left_out):,} leaves are in every tree (tree"
-            f" {smallest + 1} has {len(trees[smallest]):,}); remove the trees that lack many"
+            f" {smallest + 1} has {len(trees[smallest]):,}); for gene trees use `phylomds species`,"
+            " or else remove the trees that lack many"
         )
     warn_left_out(left_out)
     return matched

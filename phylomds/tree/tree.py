@@ -166,11 +166,14 @@ class Tree:
         nodes = np.concatenate([keep, np.flatnonzero(forks)])
         return self._only(nodes, tuple(self.names[leaf] for leaf in keep.tolist()))
 
-    def collapsed(self, edges: Flags) -> "Tree":
-        """The tree with the inner edges above the flagged nodes contracted to nothing."""
+    def collapsed(self, edges: Flags, *, keep_depths: bool = False) -> "Tree":
+        """Without the inner edges above the flagged nodes.
+
+        Their lengths are lost, or go to the children.
+        """
         stays = ~edges
         stays[: len(self)] = stays[-1] = True
-        flat = replace(self, lengths=np.where(stays, self.lengths, 0))
+        flat = replace(self, lengths=np.where(stays | keep_depths, self.lengths, 0))
         return flat._only(np.flatnonzero(stays), self.names)
 
     def unrooted(self) -> "Tree":
@@ -232,6 +235,12 @@ class Tree:
         return Tree(names, new[parents[nodes]], lengths[nodes], labels)
 
 
+def titles_of(trees: Sequence[Tree]) -> Names | None:
+    """None unless they tell the trees apart."""
+    titles = tuple(tree.title for tree in trees)
+    return titles if all(titles) and len(set(titles)) == len(titles) else None
+
+
 def edge_ends(edges: Ints) -> tuple[Ints, Ints, Ints]:
     """Both ends of every edge, sorted by node: the node, its neighbour, and the edge's number."""
     ends = edges.ravel()
@@ -240,7 +249,7 @@ def edge_ends(edges: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def descend(edges: Ints, root: int) -> tuple[Ints, Ints, Ints]:
-    """Traceback a list of edges outward from `root`.
+    """Walk a list of edges outward from `root`.
 
     Returns the nodes with parents before children, each node's parent, and the edge to it.
     """

@@ -13,7 +13,7 @@ from phylomds.options.stages import SPR_BUDGET
 from phylomds.runtime.cluster import distributed_map
 from phylomds.runtime.messages import counted, log, progress
 from phylomds.tree.splits import SplitTable, on_shared_leaves, warn_left_out
-from phylomds.tree.tree import Tree
+from phylomds.tree.tree import Tree, titles_of
 from phylomds.treespace import vectors
 
 if TYPE_CHECKING:
@@ -103,13 +103,17 @@ def paired(first_count: int, second_count: int) -> Iterator[tuple[int, int]]:
 
 
 def compare_all(
-    trees: Sequence[Tree], metric: str = "rf", *, interior: bool = False, budget: float = SPR_BUDGET
+    trees: Sequence[Tree],
+    metric: str | None = None,
+    *,
+    interior: bool = False,
+    budget: float = SPR_BUDGET,
 ) -> "DistanceMatrix | PartialMatrix":
     """The distances between all trees, each pair on the leaves that it shares.
 
     Args:
-        trees: Read as unrooted.
-        metric: As for `compare_trees`.
+        trees: Read as unrooted. The matrix has their titles, if all have different ones.
+        metric: As for `compare_trees`. By default "rf", or "nrf" if the trees' leaves differ.
         interior: Whether to leave the leaf edges out of the geodesic.
         budget: The work on each "spr", in about seconds.
 
@@ -121,8 +125,9 @@ def compare_all(
     square = empty_square(len(trees))
     leaf_sets = {frozenset(name.replace(" ", "_") for name in tree.names) for tree in trees}
     if len(leaf_sets) > 1:
-        log.warning("the trees' leaves differ, so each pair is compared on those it shares")
-    rows, inexact = _Rows(trees, (metric, interior, budget), len(leaf_sets) == 1), 0
+        metric = metric or "nrf"
+        log.warning(f"the trees' leaves differ, so each pair has the {metric} of those it shares")
+    rows, inexact = _Rows(trees, (metric or "rf", interior, budget), len(leaf_sets) == 1), 0
     with progress("pairs", len(trees) * (len(trees) - 1) // 2) as advance:
         for one, values in enumerate(distributed_map(rows.before, range(1, len(trees))), 1):
             square[one, :one] = values[:, 0]
@@ -132,7 +137,7 @@ def compare_all(
         log.warning(f"for {counted(inexact, 'pair')} the SPR distance is only an upper bound")
     np.fill_diagonal(square, 0)
     mirror_lower(square)
-    names = tuple(f"tree{number + 1}" for number in range(len(trees)))
+    names = titles_of(trees) or tuple(f"tree{number + 1}" for number in range(len(trees)))
     if void := int(np.isnan(square).sum()) // 2:
         log.warning(
             f"no distance (NA) for {counted(void, 'pair')} sharing under {_LEAST_SHARED} leaves"
@@ -148,6 +153,10 @@ class _Rows:
     ) -> None:
         self._given = trees, metric, same_leaves
         self._row = _metric(SplitTable.of(trees), *metric) if same_leaves else None
+        if not same_leaves and metric[0] in ("rf", "nrf"):
+            from phylomds.treespace.partial import partial_rf
+
+            self._row = partial_rf(trees, normalised=metric[0] == "nrf")
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return _Rows, self._given
