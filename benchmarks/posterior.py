@@ -37,18 +37,46 @@ def golden_frequencies():
     return frequencies(splits_of(trees), shares(trees))
 
 
-def mrbayes(seed, golden):
-    """The seconds after which its default run, less a quarter of burn-in, stays good; the error."""
-    alignment = phylomds.read_sequences(DATA / "alignments/DS1.fasta")
+def run_mrbayes(name, seed, model, generations):
+    alignment = phylomds.read_sequences(DATA / f"alignments/{name}.fasta")
     rows = "\n".join(f"{n} {row.decode()}" for n, row in zip(alignment.names, alignment.rows))
     Path("a.nex").write_text(
         f"#NEXUS\nbegin data; dimensions ntax={len(alignment)} nchar={alignment.site_count()};"
         f" format datatype=dna gap=- missing=?; matrix\n{rows}\n; end;\n"
-        f"begin mrbayes; set autoclose=yes nowarn=yes seed={seed} swapseed={seed}; lset nst=1;"
-        " prset statefreqpr=fixed(equal) brlenspr=unconstrained:exp(10);"
-        f" mcmc ngen={GENERATIONS} samplefreq=500 printfreq=100000; end;\n"
+        f"begin mrbayes; set autoclose=yes nowarn=yes seed={seed} swapseed={seed}; {model}"
+        " brlenspr=unconstrained:exp(10);"
+        f" mcmc ngen={generations} samplefreq=500 printfreq=100000; end;\n"
     )
-    seconds = timed("mb a.nex").seconds
+    return timed("mb a.nex").seconds
+
+
+def parameters():
+    """The primates under GTR+G, with the same priors in both."""
+    heading("Primates, GTR+FO+G4", "program", "s", "tree length", "gamma shape", "RMS of splits")
+    model = "lset nst=6 rates=gamma; prset shapepr=exp(1)"
+    seconds, trees = run_mrbayes("primates", 1, model, 150_000), []
+    draws = np.hstack(
+        [np.genfromtxt(f"a.nex.run{x}.p", skip_header=1, names=True)[50:] for x in (1, 2)]
+    )
+    for run in (1, 2):
+        trees += phylomds.read_trees(f"a.nex.run{run}.t")[50:]
+    golden = frequencies(splits_of(trees), shares(trees))
+    row(
+        "MrBayes",
+        seconds,
+        *(f"{draws[x].mean():.3f} ({draws[x].std():.3f})" for x in ("TL", "alpha")),
+        None,
+    )
+    command = f"phylomds sample {DATA}/alignments/primates.fasta --model GTR+FO+G4 --trace p -o t"
+    seconds, draws = timed(command).seconds, np.genfromtxt("p", names=True)
+    found = (f"{draws[x].mean():.3f} ({draws[x].std():.3f})" for x in ("tree_length", "gamma"))
+    row("`sample`", seconds, *found, error(splits_of(phylomds.read_trees("t")), golden))
+
+
+def mrbayes(seed, golden):
+    """The seconds after which its default run, less a quarter of burn-in, stays good; the error."""
+    model = "lset nst=1; prset statefreqpr=fixed(equal)"
+    seconds = run_mrbayes("DS1", seed, model, GENERATIONS)
     runs = [splits_of(phylomds.read_trees(f"a.nex.run{run}.t")) for run in (1, 2)]
     ends = np.linspace(0, len(runs[0]), 61, dtype=int)[1:]
     errors = [error([s for run in runs for s in run[end // 4 : end]], golden) for end in ends]
@@ -64,6 +92,8 @@ def ours(seed, golden):
 
 def main():
     if has_data():
+        if program("mb"):
+            parameters()
         heading("DS1", "seed", "ours, s", "RMS", "MrBayes to 0.02, s", "RMS at its end")
         golden = golden_frequencies()
         for seed in SEEDS:

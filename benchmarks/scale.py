@@ -90,6 +90,10 @@ def calibration():
         ("`--bootstrap 100`", phylomds.Settings(bootstrap=100)),
         ("with `--transfer`", phylomds.Settings(bootstrap=100, transfer=True)),
         ("`--refine --support`", phylomds.Settings(refinement=phylomds.Refinement(support=True))),
+        (
+            "`--fast-bootstrap 1000`",
+            phylomds.Settings(refinement=phylomds.Refinement(fast_bootstrap=1000)),
+        ),
     ):
         row(label, *true_shares(support_hits(truths, [phylomds.run(x, settings) for x in data])))
 

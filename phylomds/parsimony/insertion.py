@@ -24,7 +24,7 @@ from phylomds.parsimony.mutation_tree import (
     put_on_edge,
     take_list,
 )
-from phylomds.runtime.jit import inlined, kernel, subroutine
+from phylomds.runtime.jit import inlined, kernel, signed, subroutine
 
 # The bases that the query may have; and the last walk, and the last search, to have met the site.
 SITE = np.dtype([("possible", np.int64), ("walk", np.int64), ("scan", np.int64)])
@@ -32,7 +32,10 @@ QUERY = np.dtype(
     [(name, np.int64) for name in ("size", "walk", "search", "steps", "edge")]
     + [(name, np.float64) for name in ("from_root", "cost")]
 )
-_NEARBY_EDGES = 3
+_NEARBY_EDGES, _FEW_EDGES = 3, 50
+# A query that needs fewer mutations is taken to be near its place. The edges with a common
+# mutation are then not all tried, as that would make the time grow with the square of the taxa.
+_MISPLACED = 4
 # How many times the temperature a worse place may seem better by.
 _MOST_NOISE = 4.0
 
@@ -47,6 +50,7 @@ class Placer(NamedTuple):
     mismatches: Ints  # (sites, 2): the sites at which it cannot have a place's base; that base
     query: NDArray[np.void]  # one record. `edge` and `cost` are those of the best place so far
     temperature: float = 0.0
+    most_edges: int = 1 << 30  # with a mutation that is not common
     steps: int = 0  # the mutations that a search may walk, beyond the edges that it must try
 
     @classmethod
@@ -213,17 +217,38 @@ def _try(tree: MutationTree, genomes: Genomes, placer: Placer, edge: int) -> boo
 
 
 @subroutine
-def _scan(tree: MutationTree, genomes: Genomes, placer: Placer, site: int) -> bool:
-    """Try the edges that change a site as the query has it. Returns whether one was the best."""
+def _scan(tree: MutationTree, genomes: Genomes, placer: Placer, site: int, most: int) -> bool:
+    """Try the edges, if at most so many, that change a site as the query has it.
+
+    Returns whether one was the best.
+    """
     own, is_best = placer.sites[site], False
     if own["scan"] != placer.query[0]["search"]:
         own["scan"] = placer.query[0]["search"]
         for base in range(4):
-            mutation = tree.alike[site, base] if own["possible"] >> base & 1 else -1
+            is_due = own["possible"] >> base & 1 and tree.alike[site, base, 1] <= most
+            mutation = tree.alike[site, base, 0] if is_due else -1
             while mutation >= 0:
                 is_best |= _try(tree, genomes, placer, tree.mutations[mutation]["node"])
                 mutation = tree.mutations[mutation]["later"]
     return is_best
+
+
+@subroutine
+def _descend(tree: MutationTree, genomes: Genomes, placer: Placer) -> bool:
+    """Go down through the children that share a mutation. Returns whether all were looked at."""
+    query, nodes, edge = placer.query[0], tree.nodes, -1
+    while edge != query["edge"]:
+        edge = query["edge"]
+        for host in (edge, signed(nodes[edge]["parent"])):
+            if host >= 0 and nodes[host]["children"] > _FEW_EDGES:
+                return False
+            child = signed(nodes[host]["child"]) if host >= 0 else -1
+            while child >= 0:
+                if _divide(tree, placer, child)[0]:
+                    _try(tree, genomes, placer, child)
+                child = signed(nodes[child]["sister"])
+    return True
 
 
 @subroutine
@@ -239,9 +264,11 @@ def _find(
             home = tree.nodes[home]["parent"]
     has_moved = True
     while has_moved:
-        has_moved = False
-        for row in range(_list_mismatches(tree, genomes, placer, mismatches)):
-            has_moved = _scan(tree, genomes, placer, mismatches[row, 0])
+        has_moved, is_settled = False, _descend(tree, genomes, placer)
+        count = _list_mismatches(tree, genomes, placer, mismatches)
+        most = placer.most_edges if is_settled and count < _MISPLACED else len(tree.nodes)
+        for row in range(count):
+            has_moved = _scan(tree, genomes, placer, mismatches[row, 0], most)
             if has_moved:
                 break
     if query["cost"] < 1:
@@ -250,7 +277,7 @@ def _find(
     query["steps"], first = 0, int(_random(query["walk"]) * query["size"])
     for place in range(first, first + query["size"]):
         if query["steps"] < placer.steps:
-            _scan(tree, genomes, placer, placer.differing[place % query["size"]])
+            _scan(tree, genomes, placer, placer.differing[place % query["size"]], placer.most_edges)
 
 
 @subroutine

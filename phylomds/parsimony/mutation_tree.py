@@ -13,9 +13,12 @@ from phylomds.data.arrays import Ints
 from phylomds.parsimony.genomes import Genomes, possible_at
 from phylomds.runtime.jit import inlined, kernel, signed, subroutine
 
-# `visit` is the last search to have tried the edge. The sum of one child is that child.
+# `first` is the edge's first mutation, and `visit` the last search to have tried the edge.
 NODE = np.dtype(
-    [(name, np.int32) for name in ("parent", "first", "children", "child_sum", "visit")]
+    [
+        (name, np.int32)
+        for name in ("parent", "first", "children", "child", "sister", "previous", "visit")
+    ]
 )
 MUTATION = np.dtype(
     [(name, np.int32) for name in ("site", "old", "new", "node", "next", "later", "earlier")]
@@ -26,12 +29,12 @@ FREE = np.dtype([(name, np.int64) for name in ("node", "mutation", "mutations")]
 class MutationTree(NamedTuple):
     """The leaves are the first nodes, and the root is the last.
 
-    Unused nodes are chained by `child_sum`, and unused mutations by `next`. -1 ends every list.
+    Unused nodes are chained by `sister`, and unused mutations by `next`. -1 ends every list.
     """
 
     nodes: NDArray[np.void]
     mutations: NDArray[np.void]
-    alike: Ints  # (sites, 4): the first mutation to that base
+    alike: Ints  # (sites, 4, 2): the first mutation to that base, and their number
     free: NDArray[
         np.void
     ]  # one record: the first unused node and mutation, and the latter's number
@@ -41,10 +44,12 @@ class MutationTree(NamedTuple):
     def empty(cls, taxa: int, sites: int, inner: int) -> "MutationTree":
         """The first `inner` nodes after the leaves are the caller's to use."""
         nodes = np.zeros(2 * taxa + inner + 2, NODE)
-        nodes["parent"] = nodes["first"] = -1
-        nodes["child_sum"][taxa + inner : -1] = np.arange(taxa + inner + 1, len(nodes))
+        nodes["parent"] = nodes["first"] = nodes["child"] = -1
+        nodes["sister"][taxa + inner : -1] = np.arange(taxa + inner + 1, len(nodes))
         free = np.array([(taxa + inner, -1, 0)], FREE)
-        return cls(nodes, np.empty(0, MUTATION), np.full((sites, 4), -1), free, np.full(sites, -1))
+        return cls(
+            nodes, np.empty(0, MUTATION), np.tile([-1, 0], (sites, 4, 1)), free, np.full(sites, -1)
+        )
 
     def with_room(self, count: int) -> "MutationTree":
         """With at least so many unused mutations."""
@@ -68,17 +73,24 @@ def is_taxon(genomes: Genomes, node: int) -> bool:
 
 @inlined
 def hang(tree: MutationTree, node: int, parent: int) -> None:
-    tree.nodes[node]["parent"] = parent
-    tree.nodes[parent]["children"] += 1
-    tree.nodes[parent]["child_sum"] ^= node
+    own, above = tree.nodes[node], tree.nodes[parent]
+    own["parent"], own["sister"], own["previous"] = parent, above["child"], -1
+    if own["sister"] >= 0:
+        tree.nodes[own["sister"]]["previous"] = node
+    above["child"], above["children"] = node, above["children"] + 1
 
 
 @inlined
 def unhang(tree: MutationTree, node: int) -> int:
-    parent = tree.nodes[node]["parent"]
-    tree.nodes[node]["parent"] = -1
+    own = tree.nodes[node]
+    parent, own["parent"] = own["parent"], -1
     tree.nodes[parent]["children"] -= 1
-    tree.nodes[parent]["child_sum"] ^= node
+    if own["previous"] >= 0:
+        tree.nodes[own["previous"]]["sister"] = own["sister"]
+    else:
+        tree.nodes[parent]["child"] = own["sister"]
+    if own["sister"] >= 0:
+        tree.nodes[own["sister"]]["previous"] = own["previous"]
     return signed(parent)
 
 
@@ -102,7 +114,8 @@ def add_mutation(tree: MutationTree, node: int, site: int, old: int, new: int) -
     tree.free[0]["mutation"] = own["next"]
     tree.free[0]["mutations"] -= 1
     own["site"], own["old"], own["new"] = site, old, new
-    own["earlier"], own["later"], tree.alike[site, new] = -1, tree.alike[site, new], mutation
+    own["earlier"], own["later"], tree.alike[site, new, 0] = -1, tree.alike[site, new, 0], mutation
+    tree.alike[site, new, 1] += 1
     if own["later"] >= 0:
         tree.mutations[own["later"]]["earlier"] = mutation
     put_on_edge(tree, mutation, node)
@@ -114,7 +127,8 @@ def _delete(tree: MutationTree, mutation: int) -> None:
     if own["earlier"] >= 0:
         tree.mutations[own["earlier"]]["later"] = own["later"]
     else:
-        tree.alike[own["site"], own["new"]] = own["later"]
+        tree.alike[own["site"], own["new"], 0] = own["later"]
+    tree.alike[own["site"], own["new"], 1] -= 1
     if own["later"] >= 0:
         tree.mutations[own["later"]]["earlier"] = own["earlier"]
     own["node"], own["next"], tree.free[0]["mutation"] = -1, tree.free[0]["mutation"], mutation
@@ -125,7 +139,7 @@ def _delete(tree: MutationTree, mutation: int) -> None:
 def insert_above(tree: MutationTree, node: int) -> int:
     """A new node at the top of an edge."""
     new = tree.free[0]["node"]
-    tree.free[0]["node"], tree.nodes[new]["child_sum"] = tree.nodes[new]["child_sum"], 0
+    tree.free[0]["node"] = tree.nodes[new]["sister"]
     hang(tree, new, unhang(tree, node))
     hang(tree, node, new)
     return signed(new)
@@ -143,7 +157,7 @@ def prune(tree: MutationTree, genomes: Genomes, node: int) -> int:
     if tree.nodes[parent]["children"] > 1 or parent == len(tree.nodes) - 1:
         return parent
     # The sister's edge and the parent's become one. Two mutations at a site become one, or none.
-    sister = signed(tree.nodes[parent]["child_sum"])
+    sister = signed(tree.nodes[parent]["child"])
     for edge in (sister, parent):
         mutation = take_list(tree, edge)
         while mutation >= 0:
@@ -168,7 +182,7 @@ def prune(tree: MutationTree, genomes: Genomes, node: int) -> int:
         mutation = following
     unhang(tree, sister)
     hang(tree, sister, unhang(tree, parent))
-    tree.nodes[parent]["child_sum"], tree.free[0]["node"] = tree.free[0]["node"], parent
+    tree.nodes[parent]["sister"], tree.free[0]["node"] = tree.free[0]["node"], parent
     return sister
 
 

@@ -1,5 +1,7 @@
 """Building, extending and improving the tree of nearly identical genomes."""
 
+from typing import Any
+
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
@@ -17,7 +19,6 @@ _EQUAL_RATES = (1 - np.eye(4) * 4) / 3
 MANY_TAXA = 15_000
 _BATCH = 20_000
 _HOTTEST = 1.2
-_ROUNDS = 3
 
 
 class MutationSearch:
@@ -77,7 +78,7 @@ class MutationSearch:
         """In each round, every subtree is placed anew. The last rounds take only better places."""
         self._old_edges = self._old_edges[:0]
         for temperature in tracked(
-            "rounds", rounds, np.linspace(_HOTTEST, -_HOTTEST / 5, rounds).clip(0).tolist()
+            "rounds", rounds, np.linspace(-_HOTTEST / 5, _HOTTEST, rounds)[::-1].clip(0).tolist()
         ):
             self._place(
                 rng.permutation(np.flatnonzero(self._tree.nodes["parent"] >= 0)), temperature
@@ -93,8 +94,10 @@ class MutationSearch:
         settle(self._tree, self._genomes, taxa[is_incomplete[taxa]], size + order, bounds)
 
     def _place(self, nodes: Ints, temperature: float) -> None:
-        steps = 400 if len(self._names) <= MANY_TAXA else 60
-        placer = self._placer._replace(temperature=temperature, steps=steps)
+        effort: dict[str, Any] = (
+            {"steps": 400} if len(self._names) <= MANY_TAXA else {"steps": 30, "most_edges": 12}
+        )
+        placer = self._placer._replace(temperature=temperature, **effort)
         scratch, done = placer.mismatches.copy(), 0
         while done < len(nodes):
             self._tree = self._tree.with_room(len(placer.sites) + 1)
@@ -121,5 +124,5 @@ class MutationSearch:
 def mutation_tree(names: Names, rows: SparseRows, seed: int) -> Tree:
     search = MutationSearch(names, rows)
     search.insert_rest()
-    search.anneal(_ROUNDS, np.random.default_rng(seed))
+    search.anneal(3 if len(names) <= MANY_TAXA else 1, np.random.default_rng(seed))
     return search.tree()
