@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 from phylomds.checks import choices_of
-from phylomds.cli.common import output_option, refuse_unless, source_argument, subcommand
+from phylomds.cli.common import output_option, refuse_unless, subcommand
 from phylomds.cli.filter_options import Filters, filters_option
+from phylomds.cli.genome_options import GenomeFiles, files_or_genomes
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.stage_options import distance_options
 from phylomds.cli.values import one_of
@@ -14,7 +15,7 @@ from phylomds.options.stages import MatrixLayout
 
 
 @subcommand
-@source_argument("ALIGNMENT")
+@files_or_genomes
 @reading_options(*OF_SEQUENCES, "kind")
 @filters_option
 @distance_options
@@ -28,7 +29,8 @@ from phylomds.options.stages import MatrixLayout
 )
 @output_option
 def command(
-    source: str,
+    files: tuple[str, ...],
+    genomes: GenomeFiles | None,
     reading: Reading,
     filters: Filters,
     no_align: bool,
@@ -36,10 +38,10 @@ def command(
     output: str,
     **options: Any,
 ) -> None:
-    """Compute the distances between sequences or populations.
+    """Compute the distances between sequences, genomes or populations.
 
     Reads an alignment (also VCF or MAPLE), the pairs that `align` writes, allele profiles, or a
-    table of frequencies or traits.
+    table of frequencies or traits. With --genomes, each file is one assembly.
 
     Example: phylomds distance examples/mammals.fasta --model k80
     """
@@ -47,13 +49,22 @@ def command(
     from phylomds.data.profiles import Profiles
     from phylomds.data.traits import Traits
     from phylomds.distances.brownian import drift
+    from phylomds.distances.genomes import genome_distances
     from phylomds.distances.matrix import distance_matrix
     from phylomds.distances.profiles import profile_distances
     from phylomds.formats.inputs import reading_input
     from phylomds.formats.matrix import write_matrix
 
+    if genomes:
+        refuse_unless(False, "another kind of input than genomes", *options, "mask", "max_missing")
+        write_matrix(
+            output, genome_distances(genomes.read(), count_sites=layout == "pairs"), layout
+        )
+        return
+    if len(files) > 1:
+        raise click.UsageError("several files need --genomes; otherwise name one.")
     of_tables = {name: options.pop(name) for name in ("scale", "zeros")}
-    with reading_input(source, reading) as data:
+    with reading_input(files[0], reading) as data:
         if isinstance(data, DistanceMatrix):
             raise DataError("this is a distance matrix already")
         refuse_unless(isinstance(data, Traits), "a table of populations", *of_tables)

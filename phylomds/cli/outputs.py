@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 
 import click
@@ -22,17 +22,20 @@ def identity(path: str | os.PathLike[str], standard: int = 0) -> Hashable:
     return (path, standard) if path == "-" else os.path.realpath(path)
 
 
-def refuse_clashes(ctx: click.Context) -> None:
-    """A tree may be rewritten in place; nothing else."""
+def refuse_clashes(ctx: click.Context, listed: Iterable[str] = ()) -> None:
+    """A tree may be rewritten in place; nothing else. `listed` are inputs that no option names."""
     outputs = {}
     for name, path in _outputs(ctx):
         key = identity(path, 1)
         if key in outputs and path != os.devnull:
             raise click.UsageError("two outputs go to the same place; give each its own file.", ctx)
         outputs[key] = name
-    for kind, path in [*_paths(ctx, INPUT), *_paths(ctx, TREE_INPUT)]:
+    inputs = [
+        (param.type, path) for kind in (INPUT, TREE_INPUT) for param, path in _paths(ctx, kind)
+    ]
+    for kind, path in [*inputs, *((INPUT, path) for path in listed)]:
         output = outputs.get(identity(path))
-        is_rewritten = kind.type is TREE_INPUT and output == _tree_output(ctx)
+        is_rewritten = kind is TREE_INPUT and output == _tree_output(ctx)
         if output and not is_rewritten and (path == "-" or os.path.isfile(path)):
             shown = "standard input" if path == "-" else path
             raise click.UsageError(f"an output would replace the input {shown}; name another.", ctx)
@@ -45,7 +48,7 @@ def _tree_output(ctx: click.Context) -> str:
 def _outputs(ctx: click.Context) -> Iterator[tuple[str, str]]:
     yield from ((param.name or "", path) for param, path in _paths(ctx, OUTPUT))
     if folder := ctx.params.get("keep"):
-        source, tree = identity(ctx.params["files"][0]), identity(ctx.params["output"], 1)
+        source, tree = identity((*ctx.params["files"], "-")[0]), identity(ctx.params["output"], 1)
         for name in KEPT_FILES:
             # A run from a kept file leaves that file as it is, and both trees are the same.
             if identity(folder / name) not in (source, tree if name == "tree.nwk" else None):
@@ -54,5 +57,8 @@ def _outputs(ctx: click.Context) -> Iterator[tuple[str, str]]:
 
 def _paths(ctx: click.Context, kind: object) -> Iterator[tuple[click.Parameter, str]]:
     for param in ctx.command.params:
-        if param.type is kind and (value := ctx.params[param.name or ""]):
+        value = ctx.params.get(param.name or "")
+        if param.name == "files" and not (value or ctx.params.get("listing")):
+            value = "-"
+        if param.type is kind and value:
             yield from ((param, path) for path in ([value] if isinstance(value, str) else value))

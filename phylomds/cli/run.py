@@ -8,12 +8,12 @@ import click
 
 from phylomds.cli.cluster_options import cluster_options
 from phylomds.cli.common import (
-    files_argument,
     output_option,
     refuse_unless,
     report_option,
     subcommand,
 )
+from phylomds.cli.genome_options import GenomeFiles, files_or_genomes
 from phylomds.cli.model_options import announce_likelihood
 from phylomds.cli.reading_options import reading_options
 from phylomds.cli.run_options import run_options, take_settings, with_partitions
@@ -29,7 +29,7 @@ from phylomds.options.stages import Scoring
 
 @subcommand
 @cluster_options
-@files_argument("INPUT")
+@files_or_genomes
 @reading_options()
 @run_options
 @checkpoint_option
@@ -49,6 +49,7 @@ from phylomds.options.stages import Scoring
 @output_option
 def command(
     files: tuple[str, ...],
+    genomes: GenomeFiles | None,
     partitions: str | None,
     reading: Reading,
     reference: str | None,
@@ -64,10 +65,11 @@ def command(
     output: str,
     **options: Any,
 ) -> None:
-    """Build a tree from sequences, variants, distances or alleles.
+    """Build a tree from sequences, genomes, variants, distances or alleles.
 
     The tree is that of `align | distance | mds | steiner`, without the files between them.
-    Sequences are aligned only if they need it. Several files, or a folder, are joined as genes.
+    Sequences are aligned only if they need it. Several files, or a folder, are joined as genes;
+    with --genomes, each is one taxon.
 
     Example: phylomds run examples/mammals.fasta
     """
@@ -90,7 +92,7 @@ def command(
             all_eigenvalues=bool(eigenvalues),
             checkpoint=checkpoint_at(checkpoint),
         )
-        with _reading(files, reading, settings) as (data, genes, settings):
+        with _reading(files, genomes, reading, settings) as (data, genes, settings):
             record.finished("read")
             record.facts["taxa"] = len(data)
             rooted = rooter(midpoint, outgroup, data.names)
@@ -120,14 +122,19 @@ def command(
 
 @contextmanager
 def _reading(
-    files: tuple[str, ...], reading: Reading, settings: Settings
+    files: tuple[str, ...], genomes: GenomeFiles | None, reading: Reading, settings: Settings
 ) -> Iterator[tuple[Any, list[Partition], Settings]]:
     """The data, any genes that they were joined from, and the settings that are left to apply."""
     from phylomds.cli.genes import are_genes, read_genes
+    from phylomds.data.genomes import GenomeSketches
     from phylomds.formats.inputs import reading_input
+    from phylomds.pipeline.checks import check_options
     from phylomds.pipeline.run import one_alignment
 
-    if are_genes(files):
+    if genomes:
+        check_options(GenomeSketches, settings)
+        yield genomes.read(), [], settings
+    elif are_genes(files):
         refuse_unless(False, "one file", "pairs", "reference")
         alignment, genes = read_genes(files, reading, lambda gene: one_alignment(gene, settings))
         yield (

@@ -8,6 +8,7 @@ from phylomds.errors import DataError
 
 TREE_FILE = "nwk newick tre tree trees treefile t bestTree"
 SEQUENCE_FILE = "fasta fa fas fna faa fsa aln afa phy phylip nex nexus nxs sto meg"
+GENOME_FILE = "fasta fa fas fna fsa"
 _COMPRESSED = r"(\.(gz|bz2|xz|zst))?$"
 
 

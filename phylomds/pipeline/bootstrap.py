@@ -2,11 +2,13 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from phylomds.data.arrays import Ints
 from phylomds.data.sequences import Sequences
+from phylomds.distances.genomes import GenomeDistances
 from phylomds.distances.source import DistanceSource
 from phylomds.likelihood.refine import refine
 from phylomds.options.settings import Settings
@@ -46,10 +48,17 @@ class Bootstrap:
                 ).tree
         return found.tree.collapsed(found.tree.lengths == 0)
 
+    @cached_property
+    def _draws(self) -> int:
+        source = self.source
+        return (
+            source.independent_sites() if isinstance(source, GenomeDistances) else source.site_count
+        )
+
     def _drawn_sites(self, rng: np.random.Generator) -> Ints:
         """Each partition draws from its own sites, and keeps its columns."""
         count, refinement = self.source.site_count, self.settings.refinement
-        sites = np.sort(rng.integers(count, size=count))
+        sites = np.sort(rng.integers(count, size=self._draws))
         for partition in refinement.partitions if refinement else ():
             sites[partition.sites] = rng.choice(partition.sites, len(partition.sites))
         return sites

@@ -1,5 +1,6 @@
 """Refusing at once what would fail after long work, or be ignored."""
 
+from phylomds.data.genomes import GenomeSketches
 from phylomds.data.mapped import refuse_mapped
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
@@ -13,9 +14,9 @@ from phylomds.options.settings import MATRIX_OPTIONS, Settings
 from phylomds.options.stages import LARGE_ABOVE
 from phylomds.runtime.resources import require_memory
 
-Data = Sequences | AlignedPairs | DistanceMatrix | Traits | Profiles
+Data = Sequences | AlignedPairs | DistanceMatrix | Traits | Profiles | GenomeSketches
 #: The data whose pairs can be measured on demand, by a `DistanceSource`.
-Measurable = Sequences | Profiles
+Measurable = Sequences | Profiles | GenomeSketches
 
 
 def is_large(data: Data, settings: Settings) -> bool:
@@ -31,13 +32,24 @@ def is_large(data: Data, settings: Settings) -> bool:
 
 
 def check(data: Data, settings: Settings) -> None:
-    if not isinstance(data, Sequences) and (settings.asks_to_align or settings.trim):
+    check_options(type(data), settings)
+    if isinstance(data, Sequences):
+        if settings.align or settings.pairs or settings.trim:
+            refuse_mapped(data)
+        if settings.refinement:
+            settings.refinement.model.family(data.alphabet.name)
+    require_memory_for(data, settings)
+
+
+def check_options(kind: type, settings: Settings) -> None:
+    """What can be told from the kind of data alone, before they are read."""
+    if kind is GenomeSketches and (settings.asks_to_align or settings.trim):
+        raise OptionError("genomes are compared without aligning; leave out the options for that")
+    if not issubclass(kind, Sequences) and (settings.asks_to_align or settings.trim):
         raise OptionError("the options for aligning need sequences, and the input is past that")
-    if isinstance(data, Sequences) and (settings.align or settings.pairs or settings.trim):
-        refuse_mapped(data)
-    if settings.mask and not isinstance(data, Sequences):
+    if settings.mask and not issubclass(kind, Sequences):
         raise OptionError("`mask` needs an alignment")
-    if settings.has_filters and not isinstance(data, Measurable):
+    if settings.has_filters and not issubclass(kind, Sequences | Profiles):
         raise OptionError("`max_missing` needs an alignment or allele profiles")
     has_model = (
         settings.model
@@ -45,22 +57,21 @@ def check(data: Data, settings: Settings) -> None:
         or settings.constant_sites
         or settings.gaps != Settings.gaps
     )
-    if has_model and isinstance(data, DistanceMatrix | Traits | Profiles):
+    if has_model and kind is GenomeSketches:
+        raise OptionError("genomes have a distance of their own; leave out `model` and the like")
+    if has_model and issubclass(kind, DistanceMatrix | Traits | Profiles):
         raise OptionError("the options of distances need sequences, and the input is a table")
     of_tables = settings.scale, settings.zeros, settings.root_value
-    if not isinstance(data, Traits) and of_tables != (True, Settings.zeros, None):
+    if not issubclass(kind, Traits) and of_tables != (True, Settings.zeros, None):
         raise OptionError("`scale=False`, `zeros` and `root_value` need a table of populations")
     needs = {
         "`refinement`": settings.refinement,
         "`bootstrap`": settings.bootstrap,
         '`method="large"`': settings.method == "large",
     }
-    if option := next(filter(needs.get, needs), None):
-        if not isinstance(data, Sequences if settings.refinement else Measurable):
-            raise DataError(f"{option} needs one alignment of all sequences")
-        if settings.refinement and isinstance(data, Sequences):
-            settings.refinement.model.family(data.alphabet.name)
-    require_memory_for(data, settings)
+    option = next(filter(needs.get, needs), None)
+    if option and not issubclass(kind, Sequences if settings.refinement else Measurable):
+        raise DataError(f"{option} needs one alignment of all sequences")
 
 
 def require_memory_for(data: Data, settings: Settings) -> None:
@@ -75,6 +86,8 @@ def require_memory_for(data: Data, settings: Settings) -> None:
 
 
 def _working_bytes(data: Measurable) -> float:
+    if isinstance(data, GenomeSketches):
+        return 0  # their sketches are never copied
     if isinstance(data, Profiles):
         return 3.0 * data.alleles.nbytes
     if isinstance(data.rows, SparseRows):

@@ -8,6 +8,7 @@ from phylomds.alignment.diagnosis import why_unaligned
 from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.checks import require_type
+from phylomds.data.genomes import GenomeSketches
 from phylomds.data.mapped import ABSENT, mapped_rows
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import Names
@@ -16,6 +17,7 @@ from phylomds.data.profiles import Profiles
 from phylomds.data.sequences import Sequences
 from phylomds.data.traits import Traits
 from phylomds.distances.brownian import drift, without_root
+from phylomds.distances.genomes import GenomeDistances
 from phylomds.distances.matrix import distance_matrix, ruler_for
 from phylomds.distances.profiles import ProfileDistances
 from phylomds.distances.source import DistanceSource
@@ -40,7 +42,7 @@ def run(data: Data, settings: Settings | None = None) -> Tree:
     """Build a tree: align, measure distances, scale them, and join the points.
 
     Args:
-        data: Sequences, aligned or not; aligned pairs; a matrix; allele profiles; or
+        data: Sequences, aligned or not; aligned pairs; a matrix; allele profiles; genomes; or
             frequencies or traits.
         settings: The options of the stages.
 
@@ -99,6 +101,10 @@ def stages(data: Data, settings: Settings, found: Analysis) -> Stages:
         case Profiles():
             yield from _source_stages(
                 ProfileDistances.of(data), is_large(data, settings), settings, found
+            )
+        case GenomeSketches():
+            yield from _source_stages(
+                GenomeDistances.of(data), is_large(data, settings), settings, found
             )
         case AlignedPairs():
             require_memory_for(data, settings)
