@@ -1,0 +1,5 @@
+"""The choices of a species-tree search."""
+
+from typing import Literal
+
+EdgeWeights = Literal["support", "length", "none"]

@@ -1,0 +1,1 @@
+"""Species trees from gene trees."""
