@@ -1,6 +1,7 @@
 """Species trees beside ASTRAL-IV: missed splits, quartet scores, time and memory."""
 
 import gzip
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +9,13 @@ import numpy as np
 
 import phylomds
 from benchmarks.harness import DATA, THREADS, has_data, heading, missed, program, row, timed
+from phylomds.runtime.messages import silenced
 from phylomds.simulation.genes import coalescent_genes
 from phylomds.species.summary import species_tree
 
-TAXA, REPLICATES = 100, 3
+TAXA = 100
+# Each replicate costs ASTRAL over a minute.
+REPLICATES = int(os.environ.get("PHYLOMDS_REPLICATES", "1"))
 REGIMES = (200, 0.0), (200, 0.4), (400, 0.75)
 SITES, CHANGES_PER_UNIT = 200, 0.05
 
@@ -30,7 +34,8 @@ def estimate(gene, seed):
     """Neighbour joining on a short alignment, with a lognormal rate on each edge."""
     rates = CHANGES_PER_UNIT * np.random.default_rng(seed).lognormal(0, 0.5, len(gene.lengths))
     alignment = phylomds.evolve(replace(gene, lengths=gene.lengths * rates), SITES, seed=seed)
-    return phylomds.neighbour_joining(phylomds.distance_matrix(alignment))
+    with silenced():
+        return phylomds.neighbour_joining(phylomds.distance_matrix(alignment))
 
 
 def both(astral):
@@ -41,7 +46,7 @@ def both(astral):
 
 def accuracy(astral):
     columns = "ours", "s", "ASTRAL-IV", "s", "speed-up"
-    title = f"Species trees: splits missed, {TAXA} taxa, {REPLICATES} replicates"
+    title = f"Species trees: splits missed, {TAXA} taxa, replicates: {REPLICATES}"
     heading(title, "gene trees", "genes", "taxa missing", *columns)
     for kind in ("true", "estimated"):
         for count, missing in REGIMES:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tests.helpers import bushy, inner_splits, newick, saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad
@@ -23,6 +22,7 @@ from phylomds.species.summary import species_tree
 from phylomds.species.support import local_posteriors, quartet_score
 from phylomds.species.weights import edge_weights
 from phylomds.tree.binary import BinaryTree, interchange
+from tests.helpers import bushy, inner_splits, newick, saved
 
 seeds = st.integers(0, 10**6)
 
@@ -177,6 +177,12 @@ def test_weak_edges_count_less(weak, strong):
     assert species_tree(genes, weights="none").concordance[0] == 0.75
 
 
+def test_short_edges_count_less_where_there_are_no_supports():
+    genes = [newick("((a:1,b:1):0.001,c:1,d:1);")] * 3 + [newick("((a:1,c:1):1,b:1,d:1);")]
+    assert species_tree(genes).concordance[0] == 0.25
+    assert species_tree(genes, weights="support").concordance[0] == 0.75
+
+
 def test_edges_of_length_zero_are_no_evidence():
     genes = [newick("((a:1,b:1):0,c:1,d:1);")] * 3 + [newick("((a:1,c:1):1,(b:1,d:1):0);")]
     assert species_tree(genes, weights="none").frequencies[0].tolist() == [1, 0, 0]
@@ -243,3 +249,29 @@ def test_refusals(genes, onto, message):
 
 def test_genes_that_no_taxon_links_are_reported(cli):
     assert "no gene bears on" in cli("species", saved("((a,b),c,d);((e,f),g,h);")).err
+
+
+def test_values_that_astral_gave():
+    """From ASTRAL-IV 1.25.4.8 with `-u 2 --length CULength`, on simulated genes."""
+    genes = """
+    ((t2,t7),((t3,t6),t5),t4); (t1,(t2,t7),t4,(t5,t6)); (t2,(t3,(t4,t7)),(t5,t6));
+    (t1,((t2,t7),t5),t4,t6); (t1,((t2,(t3,t6)),t4),t5); (((t2,t7),(t3,t6)),t4,t5);
+    ((t2,t7),((t3,t6),t5),t4); (((t1,t7),t5),(t3,t6),t4); (t2,((t3,t6),t5,t7),t4);
+    ((t1,t2),(t3,t7),(t5,t6)); (((t1,t2),t7),t3,t4,t5); (((t1,t7),t5,t6),t3,t4);
+    (((t1,t7),t2),(t3,t6),t5); (t1,((t2,t7),(t4,t6)),t5);
+    """
+    found = species_tree(
+        [*phylomds.parse_newick(genes)], onto=newick("(((t6,t3),t5),t4,(t1,(t7,t2)));")
+    )
+    order = found.lengths.argsort()
+    assert found.quartet_score == species_tree([*phylomds.parse_newick(genes)]).quartet_score == 128
+    assert found.lengths[order] == pytest.approx([0.09844, 0.154151, 0.287682, 0.606136], abs=1e-6)
+    assert found.posteriors[order] == pytest.approx(
+        [0.447406, 0.579487, 0.72811, 0.960862], abs=1e-6
+    )
+    assert found.frequencies[order, 0] == pytest.approx([0.431818, 0.5, 0.583333, 0.7], abs=1e-6)
+
+
+def test_the_mammals_reach_astrals_score(data):
+    found = species_tree(phylomds.read_trees(data / "trees/mammals_424.nwk.gz"))
+    assert found.quartet_score == 25_526_915

@@ -21,8 +21,8 @@ from phylomds.options.species import EdgeWeights
 @click.option(
     "--weights",
     type=one_of(*choices_of(EdgeWeights)),
-    default="support",
-    help="What makes a gene tree's edge count less in the search.",
+    default="auto",
+    help="Weak edges count less; auto goes by supports, or else lengths.",
 )
 @click.option("--onto", type=TREE_INPUT, metavar="TREE", help="Only score this species tree.")
 @click.option(

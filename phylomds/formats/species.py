@@ -7,8 +7,8 @@ import numpy as np
 
 from phylomds.data.names import checked_names
 from phylomds.errors import DataError
-from phylomds.formats.streams import Location, reading, write
 from phylomds.formats.cells import SEPARATORS, guarded, split_cells, unguarded
+from phylomds.formats.streams import Location, reading, write
 from phylomds.runtime.messages import some
 from phylomds.species.summary import SpeciesTree
 
@@ -32,7 +32,8 @@ def read_species_map(source: Location, leaves: Sequence[str]) -> dict[str, str]:
         return [pair for pair in pairs if pair[0].replace(" ", "_") in known and pair[1]]
 
     with reading(source) as text:
-        lines = [line.strip("\n") for _, line in text.lines() if not line.startswith("#")]
+        # Spreadsheets leave no-break spaces in names.
+        lines = [line[:-1].replace("\xa0", " ") for _, line in text.lines() if line[0] != "#"]
         pairs = max(map(own, _readings(lines)), key=lambda pairs: len(dict(pairs)))
         if not pairs:
             raise DataError(f"no line gives the species of a leaf such as {some(leaves, most=3)}")

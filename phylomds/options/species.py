@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-EdgeWeights = Literal["support", "length", "none"]
+EdgeWeights = Literal["auto", "support", "length", "none"]

@@ -57,7 +57,7 @@ def species_tree(
     species: Mapping[str, str] | None = None,
     *,
     onto: Tree | None = None,
-    weights: EdgeWeights = "support",
+    weights: EdgeWeights = "auto",
     seed: int = 1,
 ) -> SpeciesTree:
     """The species tree that shares most quartets with the gene trees.
@@ -67,6 +67,7 @@ def species_tree(
         species: The species of each individual. Other leaves are species of their own.
         onto: A binary species tree to score, in place of a search.
         weights: What makes an edge count less in the search: "support", "length" or "none".
+            "auto" goes by the supports of a tree that has them, and otherwise by its lengths.
         seed: For the random choices.
     """
     require_choice("weights", weights, EdgeWeights)
@@ -99,8 +100,9 @@ def species_tree(
     plain = packed("none")
     if onto:
         return _scored(names, BinaryTree.of(onto), plain)
-    is_plain = weights == "none" or (weights == "support" and not any(t.labels for t in usable))
-    return _scored(names, best_tree(names, plain if is_plain else packed(weights), seed), plain)
+    return _scored(
+        names, best_tree(names, plain if weights == "none" else packed(weights), seed), plain
+    )
 
 
 def species_of(leaves: Sequence[str], species: Mapping[str, str] | None) -> dict[str, str]:

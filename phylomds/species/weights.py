@@ -20,13 +20,14 @@ def edge_weights(tree: Tree, kind: EdgeWeights) -> Floats:
     lengths, weights = tree.lengths, np.ones(len(tree.parents))
     if (is_long := lengths > 0).any():
         weights[lengths <= 0] = 0
-        if kind == "length":
-            weights[is_long] = -np.expm1(-lengths[is_long] / (_SHORT * lengths[is_long].mean()))
-    if kind == "support" and tree.labels:
+    if kind in ("auto", "support") and tree.labels:
         supports = np.array([*map(_support, tree.labels[len(tree) :])])
         # Larger numbers are no supports, but perhaps the nodes' own.
         if (largest := np.fmax.reduce(supports)) <= 100:
             weights[len(tree) :] *= np.fmin(supports / (100 if largest > 1 else 1), 1)
+            return weights
+    if kind in ("auto", "length") and is_long.any():
+        weights[is_long] = -np.expm1(-lengths[is_long] / (_SHORT * lengths[is_long].mean()))
     return weights
 
 
