@@ -79,7 +79,13 @@ def command(
     refuse_unless(not tree, "a random tree, which --tree excludes", *_TREE_OPTIONS)
     genes, missing = options.pop("genes"), options.pop("missing")
     refuse_unless(genes, "--genes", "missing")
-    refuse_unless(not genes, "sites, which --genes excludes", "kind", "sites", *_SEQUENCE_OPTIONS)
+    refuse_unless(
+        not genes,
+        "sequences or traits, which --genes excludes",
+        "kind",
+        "sites",
+        *_SEQUENCE_OPTIONS,
+    )
     refuse_unless(kind == "sequences", "--data sequences", *_SEQUENCE_OPTIONS)
     refuse_unless(options["indel_rate"], "--indel-rate", "indel_length")
     model = substitution_model(
