@@ -22,6 +22,8 @@ SECTIONS = (
     "likelihood",
     "iqtree",
     "outbreaks",
+    "genomes",
+    "species",
     "estimators",
     "posterior",
     "scale",

@@ -1,9 +1,6 @@
 """`run --refine` beside VeryFastTree, FastTree and IQ-TREE."""
 
-import csv
-import re
 from itertools import product
-from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.harness import DATA, has_data, heading, missed, row, timed
@@ -49,23 +46,7 @@ def real(names=None):
         row(name, seconds, f"{own:.1f}", lead, *fast)
 
 
-def thorough():
-    columns = "ours, s", "ahead of the best known", "IQ-TREE, s", "speed-up"
-    heading("`--thorough`, JC69", "alignment", *columns)
-    table = (DATA / "expected/likelihood/jc69_best_found.tsv").read_text().splitlines()
-    for entry in csv.DictReader(table, delimiter="\t"):
-        if (name := entry["alignment"]).startswith("DS"):
-            timed(f"sed '/^>/!s/[.]/-/g' {DATA}/alignments/{name}.fasta > a.fa")
-            own = timed("phylomds run a.fa --refine --thorough --ml-model jc69 --ml-rates none", 3)
-            value = float(re.findall(r"log-likelihood: (\S+)", Path("stderr.log").read_text())[-1])
-            # On such short alignments IQ-TREE may be faster on one thread.
-            seconds = min(timed(peers.iqtree("-s a.fa -m JC", n), 3).seconds for n in (1, 2))
-            lead = f"{value - float(entry['lnL_iqtree_search']):.2f}"
-            row(name, own.seconds, lead, seconds, seconds / own.seconds)
-
-
 def main():
     simulated()
     if has_data() and peers.iqtree(""):
-        thorough()
         real()

@@ -3,6 +3,7 @@
 from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.data.coordinates import Coordinates
+from phylomds.data.genomes import GenomeSketches
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.profiles import Profiles
@@ -10,11 +11,13 @@ from phylomds.data.sequences import Sequences
 from phylomds.data.supermatrix import concatenate
 from phylomds.data.traits import Traits
 from phylomds.distances.brownian import Drift, drift
+from phylomds.distances.genomes import genome_distances
 from phylomds.distances.matrix import distance_matrix, ruler_for
 from phylomds.distances.profiles import profile_distances
 from phylomds.errors import DataError, OptionError
 from phylomds.formats.checkpoint import CheckpointFile
 from phylomds.formats.coordinates import read_coordinates, read_point_sets, write_coordinates
+from phylomds.formats.genomes import read_genomes
 from phylomds.formats.mask import read_mask
 from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matrix
 from phylomds.formats.newick import format_newick, parse_newick
@@ -23,6 +26,7 @@ from phylomds.formats.pairs import write_pairs
 from phylomds.formats.partitions import read_partitions
 from phylomds.formats.profiles import read_profiles
 from phylomds.formats.sequences import read_sequences, write_sequences
+from phylomds.formats.species import read_species_map, write_concordance
 from phylomds.formats.traits import read_traits, write_traits
 from phylomds.formats.trees import read_tree, read_trees, write_trees
 from phylomds.joining.neighbour import neighbour_joining
@@ -47,9 +51,11 @@ from phylomds.pipeline.filters import filter_alignment
 from phylomds.pipeline.run import analyse, run
 from phylomds.runtime.cluster import use_cluster
 from phylomds.runtime.threads import use_threads
+from phylomds.simulation.genes import coalescent_genes
 from phylomds.simulation.sequences import evolve
 from phylomds.simulation.traits import evolve_traits
 from phylomds.simulation.trees import random_tree
+from phylomds.species.summary import SpeciesTree, species_tree
 from phylomds.steiner.refit import refit
 from phylomds.steiner.solve import Network, steiner_network, steiner_tree
 from phylomds.tree.editing import edit_tree
@@ -71,6 +77,7 @@ __all__ = [
     "Drift",
     "Embedding",
     "FrechetMean",
+    "GenomeSketches",
     "Mask",
     "Model",
     "Network",
@@ -89,6 +96,7 @@ __all__ = [
     "Search",
     "Sequences",
     "Settings",
+    "SpeciesTree",
     "Traits",
     "Tree",
     "TreeSample",
@@ -98,6 +106,7 @@ __all__ = [
     "analyse",
     "bayesian_mds",
     "classical_mds",
+    "coalescent_genes",
     "compare_all",
     "compare_trees",
     "concatenate",
@@ -112,6 +121,7 @@ __all__ = [
     "frechet_mean",
     "from_biopython",
     "from_ete3",
+    "genome_distances",
     "landmark_mds",
     "neighbour_joining",
     "parse_newick",
@@ -119,6 +129,7 @@ __all__ = [
     "profile_distances",
     "random_tree",
     "read_coordinates",
+    "read_genomes",
     "read_mask",
     "read_matrix",
     "read_partial_matrix",
@@ -126,6 +137,7 @@ __all__ = [
     "read_point_sets",
     "read_profiles",
     "read_sequences",
+    "read_species_map",
     "read_traits",
     "read_tree",
     "read_trees",
@@ -138,6 +150,7 @@ __all__ = [
     "sample_trees",
     "shrink",
     "single_linkage",
+    "species_tree",
     "steiner_network",
     "steiner_tree",
     "substitution_model",
@@ -148,6 +161,7 @@ __all__ = [
     "use_cluster",
     "use_threads",
     "with_supports",
+    "write_concordance",
     "write_coordinates",
     "write_matrix",
     "write_pairs",

@@ -14,10 +14,10 @@ from phylomds.runtime.messages import suggestion
 from phylomds.runtime.signals import exit_on_signals
 
 GROUPS = {
-    "Build trees": ("run", "batch", "refine", "sample", "nj", "upgma"),
+    "Build trees": ("run", "batch", "refine", "sample", "species", "nj", "upgma"),
     "Group samples": ("cluster",),
     "Run one stage": ("align", "distance", "mds", "bmds", "steiner"),
-    "Work with trees": ("compare", "consensus", "mean", "pca", "root"),
+    "Work with trees": ("compare", "consensus", "mean", "pca", "root", "edit"),
     "Draw, simulate and set up": ("plot", "simulate", "compile"),
 }
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)

@@ -60,6 +60,8 @@ def _compare_trees() -> None:
     phylomds.with_supports(trees[0], trees, transfer=True)
     phylomds.consensus(trees, "greedy")
     phylomds.principal_geodesic(trees)
+    species = phylomds.random_tree(12, depth=1)
+    phylomds.species_tree(phylomds.coalescent_genes(species, 8, missing=0.5))
 
 
 def _sample_points() -> None:
@@ -92,6 +94,10 @@ def _trace_outbreaks(scratch: Path) -> None:
     profiles = phylomds.Profiles.from_array("abcd", np.arange(12).reshape(4, 3) % 5)
     phylomds.run(profiles, phylomds.Settings(bootstrap=1))
     phylomds.single_linkage(profiles, [1])
+    assemblies = [scratch.with_name(f"{name}.fa") for name in "abcd"]
+    for taxon, file in enumerate(assemblies):
+        phylomds.write_sequences(file, genomes.of_taxa([taxon]))
+    phylomds.run(phylomds.read_genomes(assemblies), phylomds.Settings(bootstrap=1))
     vcf = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a\n1 1 . A C . . . GT 1\n"
     for text in (vcf, ">reference\nACGT\n>a\nc 1\n"):
         scratch.write_text(text)

@@ -18,8 +18,8 @@ class GenomeSketches:
     Attributes:
         names: Of the genomes.
         lengths: The known bases of each.
-        key_length: The bases in a window's two flanks, which are its key.
-        keys: (genomes, slots), hashes of the flanks. An odd one marks a slot with nothing to use.
+        key_length: How many bases of a window's two flanks must match, as its key.
+        keys: (genomes, slots), hashes of those. An odd one marks a slot with nothing to use.
         middles: (genomes, slots), the 32 bases between the flanks, at two bits each.
     """
 
