@@ -1,6 +1,6 @@
 """A genome's sketch: a sample of its windows, chosen so that its relatives choose the same ones.
 
-A window is 32 bases between two short flanks, which are its key. The key's hash picks a slot, and
+A window is 32 bases between two short flanks, which hold its key. The key's hash picks a slot, and
 each slot keeps the least hash (one-permutation hashing). So sketches line up without a search.
 """
 
@@ -10,9 +10,10 @@ import numpy as np
 
 from phylomds.data.arrays import Bytes, Words
 from phylomds.data.genomes import Keys
-from phylomds.runtime.jit import inlined, kernel, subroutine
+from phylomds.runtime.jit import copy_cells, inlined, kernel, signed, subroutine
 
 MIDDLE = 32
+_BATCH = 1000
 _EMPTY = 0xFFFFFFFF
 _UNKNOWN, _BLANK = 4, 5
 _CODES = np.full(256, _UNKNOWN, np.uint8)
@@ -50,12 +51,13 @@ def sketch(letters: bytes, key_length: int, slots: int) -> Sketch:
     """No window spans a character that is neither a base nor a blank. `slots` is a power of 2."""
     keys, middles = np.full(slots, _EMPTY, np.uint32), np.zeros(slots, np.uint64)
     places = key_places(key_length)
-    flank, waiting = places[-1] + 1, np.empty((1024, 2), np.uint64)
+    flank = places[-1] + 1
+    strands, work = np.zeros((2, _BATCH), np.uint64), np.empty((2, _BATCH), np.uint32)
     left = sum(3 << 2 * (flank + place) for place in places)
     right = sum(3 << 2 * (flank - 1 - place) for place in places)
     masks = np.array([left, right], np.uint64)
     length = _fill_slots(
-        np.frombuffer(letters, np.uint8), _CODES, flank, masks, waiting, keys, middles
+        np.frombuffer(letters, np.uint8), _CODES, flank, masks, strands, work, keys, middles
     )
     # Which copy of a repeat came first depends on the contigs' order.
     middles[keys & 1 == 1] = 0
@@ -77,17 +79,75 @@ def _hashed(key: np.uint64) -> np.uint64:
     return (key ^ key >> half) * np.uint64(0xD6E8FEB86659FD93) >> half
 
 
+@inlined
+def _keys_at(
+    strands: Words, start: int, bits: np.uint64, left: np.uint64, right: np.uint64
+) -> tuple[np.uint64, np.uint64]:
+    """A window's key on each strand. A flank has so many `bits`, and those masks."""
+    rest = np.uint64(64) - bits - bits
+    old = np.uint64(start) + bits - np.uint64(1)
+    new = old + np.uint64(MIDDLE)
+    key = strands[0, old] & left | strands[0, new] & right
+    return key, strands[1, new] >> rest & left | strands[1, old] >> rest & right
+
+
 @subroutine
-def _keep_least(waiting: Words, keys: Keys, middles: Words) -> None:
-    """The slot implies a hash's last bit, so that bit is free to mark a repeat."""
-    one = np.uint64(1)
-    for place in range(len(waiting)):
-        hashed, middle = waiting[place, 0], waiting[place, 1]
-        slot = hashed & np.uint64(len(keys) - 1)
+def _keep_least(
+    strands: Words, count: int, flank: int, masks: Words, work: Keys, keys: Keys, middles: Words
+) -> None:
+    """Offer `count` windows to their slots. The first two loops are apart to need no branches."""
+    one, bits = np.uint64(1), np.uint64(2 * flank)
+    left, right, last_slot, hashes, chosen = (
+        masks[0],
+        masks[1],
+        np.uint64(len(keys) - 1),
+        work[0],
+        work[1],
+    )
+    for start in range(count):
+        key, other_key = _keys_at(strands, start, bits, left, right)
+        hashes[start] = _hashed(min(key, other_key))
+    found = np.uint64(0)
+    for start in range(count):
+        chosen[found] = start
+        found += np.uint64(hashes[start] <= keys[hashes[start] & last_slot] | one)
+    for start in chosen[:found]:
+        key, other_key = _keys_at(strands, start, bits, left, right)
+        # A key that is the same on both strands could not tell which way to read its middle.
+        if key == other_key:
+            continue
+        last = np.uint64(start + flank + MIDDLE - 1)
+        middle, other_middle = strands[0, last], strands[1, last]
+        middle ^= (middle ^ other_middle) * np.uint64(other_key < key)
+        # The slot implies a hash's last bit, so that bit is free to mark a repeat.
+        hashed, slot = hashes[start], hashes[start] & last_slot
         if hashed | one < keys[slot]:
             keys[slot], middles[slot] = hashed & ~one, middle
         elif hashed & ~one == keys[slot] and middle != middles[slot]:
             keys[slot] = hashed | one
+
+
+@subroutine
+def _extend(
+    letters: Bytes, place: int, codes: Bytes, strands: Words, count: int
+) -> tuple[int, int, bool]:
+    """Add a column to `strands` for each base: it and the 31 before it, on each strand.
+
+    Stops when they are full, or at a break. Returns the new place and count, and which it was.
+    """
+    two, forward, backward = np.uint64(2), strands[0], strands[1]
+    word, other_word = forward[count - 1], backward[count - 1]
+    for at in range(np.uint64(place), np.uint64(len(letters))):
+        code = np.uint64(codes[letters[at]])
+        if code < np.uint64(_UNKNOWN):
+            word, other_word = word << two | code, other_word >> two | ~code << np.uint64(62)
+            forward[np.uint64(count)], backward[np.uint64(count)] = word, other_word
+            count += 1
+            if count == len(forward):
+                return signed(at) + 1, count, False
+        elif code == np.uint64(_UNKNOWN):
+            return signed(at) + 1, count, True
+    return len(letters), count, True
 
 
 @kernel
@@ -96,39 +156,21 @@ def _fill_slots(
     codes: Bytes,
     flank: int,
     masks: Words,
-    waiting: Words,
+    strands: Words,
+    work: Keys,
     keys: Keys,
     middles: Words,
 ) -> int:
-    """Returns the number of bases. Windows wait in a batch, which spares a branch on each."""
-    one, two, top = np.uint64(1), np.uint64(2), np.uint64(62)
-    bits, rest = np.uint64(2 * flank), np.uint64(64 - 2 * flank)
-    left, right, last_slot = masks[0], masks[1], np.uint64(len(keys) - 1)
-    # The last 64 bases, on this strand and on the other.
-    new = old = other_new = other_old = np.uint64(0)
-    length, first_whole, count = 0, MIDDLE + 2 * flank, np.uint64(0)
-    for letter in letters:
-        code = np.uint64(codes[letter])
-        if code >= np.uint64(_UNKNOWN):
-            if code == np.uint64(_UNKNOWN):
-                first_whole = length + MIDDLE + 2 * flank
-            continue
-        old, new = old << two | new >> top, new << two | code
-        other_old = other_old >> two | other_new << top
-        other_new = other_new >> two | ~code << top
-        length += 1
-        key = old & left | new & right
-        other_key = other_new >> (rest - bits) & left | other_old >> (rest - bits) & right
-        # A key that is the same on both strands could not tell which way to read its middle.
-        if length < first_whole or key == other_key:
-            continue
-        middle, other_middle = new >> bits | old << rest, other_new << bits | other_old >> rest
-        is_turned = np.uint64(0) - np.uint64(other_key < key)
-        hashed = _hashed(key ^ (key ^ other_key) & is_turned)
-        waiting[count, 0], waiting[count, 1] = hashed, middle ^ (middle ^ other_middle) & is_turned
-        count += np.uint64(hashed <= keys[hashed & last_slot] | one)
-        if count == np.uint64(len(waiting)):
-            _keep_least(waiting, keys, middles)
-            count = np.uint64(0)
-    _keep_least(waiting[:count], keys, middles)
+    """Returns the number of bases."""
+    overlap = MIDDLE + 2 * flank - 1
+    place = length = count = 0
+    while place < len(letters):
+        length -= count
+        place, count, is_break = _extend(letters, place, codes, strands, count)
+        length += count
+        if count > overlap:
+            _keep_least(strands, count - overlap, flank, masks, work, keys, middles)
+        if not is_break:
+            copy_cells(strands[:, count - overlap :], strands[:, :overlap])
+        count = 0 if is_break else overlap
     return length
