@@ -1,25 +1,15 @@
 """The small jobs between steps: pruning, collapsing and renaming."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from phylomds.checks import require_type
-from phylomds.data.arrays import Floats
 from phylomds.data.names import checked_names, find_names
 from phylomds.errors import DataError
+from phylomds.tree.supports import supports_of
 from phylomds.tree.tree import Tree
-
-_LAST_NUMBER = re.compile(r"(?:[\d.]+/)*(\d*\.?\d+(?:[Ee][-+]?\d+)?)")
-
-
-def supports_of(tree: Tree) -> Floats:
-    """Each edge's support from 0 to 1, or NaN. Of several, as in 95.2/100, the last counts."""
-    matches = map(_LAST_NUMBER.fullmatch, tree.labels or [""] * len(tree.parents))
-    values = np.array([float(match[1]) if match else np.nan for match in matches])
-    return values / 100 if (values > 1).any() else values
 
 
 def edit_tree(
