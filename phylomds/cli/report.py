@@ -5,7 +5,6 @@ import logging
 import math
 import os
 import platform
-import shlex
 import time
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
     from phylomds.distances.source import DistanceSource
     from phylomds.likelihood.refine import Refined
     from phylomds.mcmc.diagnostics import Diagnosis
-    from phylomds.tree.tree import Tree
+    from phylomds.options.settings import Settings
+    from phylomds.pipeline.analysis import Analysis
 
 _PICTURED_TAXA = 1000
 
@@ -75,16 +75,21 @@ class Report(logging.Handler):
         taxa = choose_landmarks(name_order(names)[ROOT in names :], _PICTURED_TAXA, 0)
         self._matrix = DistanceMatrix(tuple(names[taxon] for taxon in taxa), distances.among(taxa))
 
-    def write_page(self, target: str, source: str, tree: "Tree") -> None:
-        from phylomds.plots.page import run_page
+    def write_page(
+        self, target: str, source: str, data: object, settings: "Settings", found: "Analysis"
+    ) -> None:
+        from phylomds.cli.page_wording import caption_of, command_to_repeat
+        from phylomds.plots.page import Provenance, run_page
 
         contents = self._contents()
         facts = self.facts | {"seed": contents["seed"]} | contents["versions"]
         facts |= facts.pop("parameters", {})
         facts.pop("coverage", None)
-        command = shlex.join(["phylomds", *click.get_current_context().meta["arguments"]])
-        title = os.path.basename(display_name(source))
-        write(target, [run_page(title, tree, self._matrix, command, facts, self._warnings)])
+        command, supply = command_to_repeat(click.get_current_context())
+        title = os.path.basename(os.path.abspath(display_name(source)))
+        caption = caption_of(data, settings, found)
+        provenance = Provenance(command, supply, facts, self._warnings)
+        write(target, [run_page(title, found.tree, caption, self._matrix, provenance)])
 
     def __enter__(self) -> Self:
         log.addHandler(self)

@@ -114,7 +114,7 @@ def command(
         side_files.save("write", found)
         write_trees(output, [found.tree])
         if html:
-            record.write_page(html, source, found.tree)
+            record.write_page(html, source, data, settings, found)
         record.finished("write")
     if "log_likelihood" in record.facts:
         announce_likelihood(record.facts["log_likelihood"])
