@@ -251,3 +251,51 @@ def test_real_vcf_gives_the_published_snps(data):
     assert (
         phylomds.distance_matrix(genomes, "snp", gaps="complete").values == expected.values
     ).all()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "distance in.vcf",
+        "distance bare.vcf --reference ref.fasta",
+        "run in.maple --mask mask",
+        "refine tree --alignment in.vcf",
+        "sample in.maple",
+    ],
+)
+def test_constant_sites_are_not_counted_twice(cli, command):
+    outbreak()
+    saved(Path("in.vcf").read_text().replace(",length=3000", ""), "bare.vcf")
+    saved("1-10\n", "mask")
+    cli("run in.maple -o tree")
+    assert "count them twice" in cli(f"{command} --constant-sites 9,9,9,9", status=2).err
+
+
+@pytest.mark.parametrize("contig", ["x", "x,length=40"])
+def test_constant_sites_complete_a_vcf_of_snps_alone(cli, contig):
+    vcf(*(f"x {site} A C . . GT 0 1 {site % 2}" for site in range(1, 41)), contigs=contig)
+    for mask, snps in (("", 40), ("--mask " + saved("1-10\n", "mask"), 30)):
+        cli(f"distance in.vcf --model raw --constant-sites 10,20,30,40 {mask} -o matrix")
+        assert phylomds.read_matrix("matrix").values[0, 1] == pytest.approx(snps / (snps + 100))
+
+
+def test_constant_sites_need_one_alignment(cli):
+    command = "run examples/mammals.fasta --align --pairs --constant-sites 9,9,9,9"
+    assert "one alignment" in cli(command, status=2).err
+
+
+@pytest.mark.parametrize("options", ["", "--start tree --constraint tree"])
+def test_sample_takes_the_filters(cli, options):
+    masked = phylomds.filter_alignment(outbreak(), Mask([(None, 1500, 1900)]), 0.2)
+    phylomds.write_sequences("masked.fasta", masked)
+    saved("1501-1900\n", "mask")
+    command = f"--model jc69 --rates none --chains 2 --burn-in 20 --trees 4 {options}"
+    command += " --iterations 20 --max-iterations 20"
+    cli("run in.maple -o tree")
+    found = cli(f"sample in.maple --mask mask --max-missing 0.2 {command}")
+    assert "masked 400 of 3,000 sites" in found.err and "missing: t01" in found.err
+    cli("edit tree --drop t01 -o tree")
+    expected = phylomds.parse_newick(cli(f"sample masked.fasta {command}").out)
+    for one, other in zip(phylomds.parse_newick(found.out), expected, strict=True):
+        assert len(one) == 11
+        assert_same_tree(one, other)

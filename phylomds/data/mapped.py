@@ -88,4 +88,5 @@ def on_reference(sequences: Sequences, rows: SparseRows, reference: str | Sequen
     shifts = shifts[np.searchsorted(firsts, rows.starts, "right") - 1]
     bases = np.concatenate([given[name] for name in names])
     moved = replace(rows, starts=rows.starts + shifts, stops=rows.stops + shifts)
-    return replace(sequences, rows=replace(moved, reference=bases, contigs=contigs))
+    moved = replace(moved, reference=bases, contigs=contigs)
+    return replace(sequences, rows=moved, is_whole_genome=True)

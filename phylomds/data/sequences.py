@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 
@@ -28,11 +28,13 @@ class Sequences:
         names: Of the records.
         rows: Each one's letters, in upper case, with T for U and `-` for every gap.
         alphabet: Its `name` is "dna" or "protein".
+        is_whole_genome: Whether its file gave the genome's length, as MAPLE's format does.
     """
 
     names: Names
     rows: Sequence[bytes]
     alphabet: Alphabet
+    is_whole_genome: bool = field(default=False, compare=False, repr=False)
 
     @classmethod
     def from_records(

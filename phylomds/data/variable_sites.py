@@ -1,10 +1,15 @@
-"""Recognising an alignment from which the constant columns have been removed."""
+"""Alignments from which the constant columns have been removed."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from phylomds.data.alphabets import DNA
+from phylomds.data.arrays import Floats
 from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
+from phylomds.errors import OptionError
+from phylomds.options.likelihood import check_constant_sites
 
 _LEAST_SITES = 20
 # Dropping a sample or two from a table of SNPs leaves a few columns constant.
@@ -32,3 +37,19 @@ def has_only_variable_sites(alignment: Sequences) -> bool:
         if constant > slack * _MOST_CONSTANT or multiple > slack * _MOST_MULTIPLE:
             return False
     return True
+
+
+def constant_sites_to_add(alignment: Sequences, counts: Sequence[int] | None) -> Floats | None:
+    """The option `constant_sites`, checked against the alignment; None if it adds nothing."""
+    check_constant_sites(counts)
+    if counts is None or not any(counts):
+        return None
+    if alignment.alphabet is not DNA:
+        raise OptionError("`constant_sites` is for DNA")
+    # A VCF that was made from an alignment of SNPs gives that one's width as the genome's length.
+    if alignment.is_whole_genome and not has_only_variable_sites(alignment):
+        raise OptionError(
+            "the input has its constant sites already, from its reference or its contigs' lengths;"
+            " leave out `constant_sites`, which would count them twice"
+        )
+    return np.array(counts, dtype=np.float64)

@@ -9,7 +9,7 @@ from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
-from phylomds.data.variable_sites import has_only_variable_sites
+from phylomds.data.variable_sites import constant_sites_to_add, has_only_variable_sites
 from phylomds.distances.builder import DistanceModel, MatrixBuilder
 from phylomds.distances.formulas import model_name
 from phylomds.distances.packed import Packed, report_complete
@@ -17,7 +17,6 @@ from phylomds.distances.sequences import CountedDistances, SequenceDistances
 from phylomds.distances.site_rates import with_site_rates
 from phylomds.distances.sparse import SparseDistances
 from phylomds.errors import OptionError
-from phylomds.options.likelihood import check_constant_sites
 from phylomds.options.stages import Gamma, Gaps
 from phylomds.runtime.messages import log
 
@@ -49,9 +48,8 @@ def distance_matrix(
     """
     require_type("data", data, Sequences, AlignedPairs)
     if isinstance(data, Sequences):
-        return ruler_for(data, model, gamma=gamma, gaps=gaps, constant_sites=constant_sites).matrix(
-            count_sites=count_sites
-        )
+        source = ruler_for(data, model, gamma=gamma, gaps=gaps, constant_sites=constant_sites)
+        return source.matrix(count_sites=count_sites)
     if gaps != "pairwise" or constant_sites:
         raise OptionError("`gaps` and `constant_sites` need one alignment of all sequences")
     composition = data.sequences.composition()
@@ -82,9 +80,7 @@ def ruler_for(
     require_type("alignment", alignment, Sequences)
     require_choice("gaps", gaps, Gaps)
     alignment = alignment.without_empty().for_analysis
-    check_constant_sites(constant_sites)
-    if any(constant_sites or ()) and alignment.alphabet.name != "dna":
-        raise OptionError("`constant_sites` is for DNA")
+    left_out = constant_sites_to_add(alignment, constant_sites)
     if not (model or gamma or constant_sites) and has_only_variable_sites(alignment):
         model = "raw"
         log.warning(
@@ -97,15 +93,13 @@ def ruler_for(
         stored = Packed.of(alignment, complete=gaps == "complete")
     composition = stored.composition()
     chosen = DistanceModel.of(alignment, composition, model, _shape(gamma, model, alignment))
-    if is_partial := any(constant_sites or ()):
-        chosen = chosen.with_constant_sites(
-            np.array(constant_sites, float), composition.sum(axis=1).mean()
-        )
     known = composition.sum(axis=1)
+    if left_out is not None:
+        chosen = chosen.with_constant_sites(left_out, known.mean())
     if isinstance(stored, SparseRows):
         return SparseDistances(alignment.names, stored, chosen, known, stored.is_nearly_constant)
     source = SequenceDistances(alignment.names, stored, chosen, known)
-    return source if model or gamma or is_partial else with_site_rates(source)
+    return source if model or gamma or left_out is not None else with_site_rates(source)
 
 
 def _known_in_all(rows: SparseRows) -> SparseRows:

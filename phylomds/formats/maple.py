@@ -90,7 +90,8 @@ def parse_maple(text: Text, naming: Naming | None) -> Sequences:
             raise DataError(
                 f'"{name}" has two rows for position {rows.starts[entry] + 1}; keep one'
             )
-    return Sequences(checked_names(names_from(names, naming), "samples"), rows, DNA)
+    samples = checked_names(names_from(names, naming), "samples")
+    return Sequences(samples, rows, DNA, is_whole_genome=True)
 
 
 def _reference(blocks: Iterator[str]) -> tuple[str, Bytes, int, Iterator[str]]:

@@ -44,7 +44,7 @@ def parse_vcf(text: Text) -> Sequences:
             calls.add(line)
         except DataError as error:
             raise DataError(f"line {number}: {error}") from None
-    return Sequences(names, calls.rows(), DNA)
+    return Sequences(names, calls.rows(), DNA, is_whole_genome=any(lengths.values()))
 
 
 def _tabbed(line: str) -> str:

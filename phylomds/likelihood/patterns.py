@@ -138,7 +138,7 @@ class Patterns:
         )
         return own, slice(first - 1, stop)
 
-    def with_constant_sites(self, counts: Sequence[float]) -> "Patterns":
+    def with_constant_sites(self, counts: Floats) -> "Patterns":
         """One partition, with so many more constant columns of each state."""
         own, states = self.columns(0), np.frombuffer(self.alphabet.states, np.uint8)
         symbols = np.hstack([self.symbols[:, own], np.tile(states, (len(self), 1))])

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylomds.checks import require_type
-from phylomds.data.alphabets import DNA
 from phylomds.data.names import find_all_names, find_names
 from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
-from phylomds.data.variable_sites import has_only_variable_sites
+from phylomds.data.variable_sites import constant_sites_to_add, has_only_variable_sites
 from phylomds.errors import DataError, OptionError
 from phylomds.likelihood.parameter_space import for_data
 from phylomds.likelihood.patterns import Patterns
@@ -48,10 +47,10 @@ class Problem:
         patterns = (
             Patterns.of_reference(alignment.names, rows) if rows else Patterns.of(alignment, sites)
         )
-        if any(options.constant_sites or ()):
-            if alignment.alphabet is not DNA or len(partitions) > 1:
+        if (left_out := constant_sites_to_add(alignment, options.constant_sites)) is not None:
+            if len(partitions) > 1:
                 raise OptionError("`constant_sites` is for DNA in one partition")
-            patterns = patterns.with_constant_sites(options.constant_sites or ())
+            patterns = patterns.with_constant_sites(left_out)
         models = [each.model or options.model for each in partitions]
         is_open = options.constant_sites is None and all(x.conditioned is None for x in models)
         if (

@@ -113,8 +113,9 @@ class Settings:
             raise OptionError("`transfer` needs `bootstrap`")
         if self.method == "large" and self.needs_matrix:
             raise OptionError(f'`method="large"` excludes {MATRIX_OPTIONS}')
-        of_columns = self.refinement, self.bootstrap, self.reference, self.trim, self.effort
-        if self.pairs and (any(of_columns) or self.has_filters or self.method == "large"):
+        needs_columns = self.refinement or self.bootstrap or self.constant_sites or self.has_filters
+        makes_columns = self.reference or self.trim or self.effort
+        if self.pairs and (needs_columns or makes_columns or self.method == "large"):
             raise OptionError(
                 "`pairs` excludes the options that need one alignment of all sequences"
             )
