@@ -19,7 +19,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# All the tables of docs/benchmarks.md, or some: make bench ONLY="speed real"
+# All the tables of docs/benchmarks.md, or some: make bench ONLY="sweep real"
 bench: $(VENV)/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)
 

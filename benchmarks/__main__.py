@@ -10,7 +10,7 @@ from benchmarks.harness import MISSING, timed
 SECTIONS = (
     "accuracy",
     "real",
-    "speed",
+    "start",
     "multiple",
     "unaligned",
     "files",

@@ -24,18 +24,25 @@ from benchmarks.unaligned import ragged
 
 # The parameters were chosen on the odd sets; these are even ones.
 SETS = {"balibase3": 10, "balifam1000_half": 2, "balifam10000_six": 1, "crw_16S": 1}
-FAMSA = (
-    "import sys, pyfamsa as f; text = open('a.fa').read().split();"
-    " rows = [f.Sequence(n[1:].encode(), r.encode()) for n, r in zip(text[::2], text[1::2])];"
-    f" done = f.Aligner(threads={THREADS}).align(rows);"
-    " print(*(f'>{r.id.decode()} \\n{r.sequence.decode()}' for r in done), sep='\\n')"
-)
-MAFFT = f"mafft --auto --anysymbol --quiet --thread {THREADS} a.fa > m.fa"
 INDELS = {
     "DNA, shallow": f"--sites 1000 --depth .05 --gamma 1 {HKY}",
     "DNA, deep": f"--sites 1000 --depth .3 --gamma 1 {HKY}",
     "protein": "--sites 400 --depth .6 --gamma 1 --model lg",
 }
+
+
+def mafft(source="a.fa"):
+    return f"mafft --auto --anysymbol --quiet --thread {THREADS} {source} > m.fa"
+
+
+def famsa(source="a.fa"):
+    script = (
+        f"import sys, pyfamsa as f; text = open('{source}').read().split();"
+        " rows = [f.Sequence(n[1:].encode(), r.encode()) for n, r in zip(text[::2], text[1::2])];"
+        f" done = f.Aligner(threads={THREADS}).align(rows);"
+        " print(*(f'>{r.id.decode()} \\n{r.sequence.decode()}' for r in done), sep='\\n')"
+    )
+    return f'{sys.executable} -c "{script}" > m.fa'
 
 
 def aligners(name):
@@ -44,11 +51,11 @@ def aligners(name):
     if is_small:
         yield "`--thorough`", "phylomds align a.fa --thorough -o m.fa"
     if "10000" not in name and program("mafft"):
-        yield "MAFFT `--auto`", MAFFT
+        yield "MAFFT `--auto`", mafft()
     if is_small and program("muscle"):
         yield "MUSCLE5", f"muscle -align a.fa -output m.fa -threads {THREADS}"
     if name != "crw_16S" and has_module("pyfamsa"):
-        yield "FAMSA2", f'{sys.executable} -c "{FAMSA}" > m.fa'
+        yield "FAMSA2", famsa()
 
 
 def references():
@@ -84,7 +91,7 @@ def swisstree():
 def trees(label, inputs, kind):
     found = []
     for _ in inputs:
-        aligning, own = timed(MAFFT).seconds, []
+        aligning, own = timed(mafft()).seconds, []
         for command, before in (
             ("phylomds run a.fa -o t.nwk", 0),
             (peers.fasttree("m.fa", "t.nwk", f"{kind} -noml"), aligning),
