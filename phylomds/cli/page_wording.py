@@ -8,7 +8,9 @@ import click
 from phylomds.cli.values import INPUT, TREE_INPUT
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.profiles import Profiles
+from phylomds.data.sequences import Sequences
 from phylomds.data.traits import Traits
+from phylomds.data.variable_sites import has_only_variable_sites
 from phylomds.models.registry import find_family
 from phylomds.options.settings import Settings
 from phylomds.pipeline.analysis import Analysis
@@ -34,20 +36,29 @@ def caption_of(data: object, settings: Settings, found: Analysis) -> Caption:
         settings: Its options.
         found: Its result.
     """
+    caveat = " The alignment holds only variable sites, so lengths are not per site of the genome."
+    caveat *= _lacks_constant_sites(found.alignment or data, settings)
     if not (refined := found.refined):
-        method = f"This is a distance tree ({found.model})."
-        return Caption(method, _distance_unit(data, settings), _supports(settings, found))
+        unit = _distance_unit(data, settings, bool(caveat))
+        method = f"This is a distance tree ({found.model}).{caveat * (unit != 'SNPs')}"
+        return Caption(method, unit, _supports(settings, found))
     models = dict.fromkeys(str(each.model) for each in refined.partitions or [refined])
     parts = f", in {counted(len(refined.partitions), 'partition')}" * bool(refined.partitions)
     method = (
         f"This is a maximum-likelihood tree under {', '.join(models)}{parts}. "
-        f"The search began at a distance tree ({found.model})."
+        f"The search began at a distance tree ({found.model}).{caveat}"
     )
     return Caption(method, _SUBSTITUTIONS, _supports(settings, found))
 
 
-def _distance_unit(data: object, settings: Settings) -> str:
-    family = find_family(settings.model or "")
+def _lacks_constant_sites(data: object, settings: Settings) -> bool:
+    if not isinstance(data, Sequences) or settings.pairs or settings.constant_sites:
+        return False
+    return has_only_variable_sites(data)
+
+
+def _distance_unit(data: object, settings: Settings, only_snps: bool) -> str:
+    family = find_family(settings.model or ("raw" if only_snps and not settings.gamma else ""))
     of_model = _UNITS_OF_MODELS.get(family.name if family else "", _SUBSTITUTIONS)
     unit = _UNITS_OF_DATA.get(type(data), of_model)
     geometry = settings.transform, settings.search.objective_for(settings.transform)
@@ -92,9 +103,10 @@ def command_to_repeat(context: click.Context) -> tuple[str, str]:
         words.append(f"< {new_variable()}")
     supply = "Run this in the same folder."
     if variables:
+        assignments = " ".join(f"{name}=FILE" for name in variables)
         supply += (
             " This run read piped input, which the page does not hold. "
-            f"First name a file with the same data: {' '.join(f'{x}=FILE' for x in variables)}"
+            f"First name a file with the same data, on a line of its own: {assignments}"
         )
     return " ".join(words), supply
 

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from phylomds.options.settings import Settings
     from phylomds.pipeline.analysis import Analysis
 
-_PICTURED_TAXA = 1000
+# Fitting lengths to their distances takes cubic time.
+_PICTURED_TAXA = 500
 
 
 class Report(logging.Handler):

@@ -1,5 +1,5 @@
-// The pen for the screen. It joins lines that fall on the same pixels, so that the strokes of a
-// frame are bounded by its size, whatever the tree's size and shape.
+// The pen for the screen. It joins lines that fall on the same pixels, so that even a huge
+// star or ladder, which has no thin clades to pass over, takes few strokes.
 
 function fontOf(size, isBold) {
   return `${isBold ? "bold " : ""}${size}px sans-serif`;

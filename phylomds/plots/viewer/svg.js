@@ -1,6 +1,6 @@
 // The tree as SVG, to save and to print.
 
-const SVG_TREE_WIDTH = 520, SHEET_HEIGHT = 1100;
+const SVG_TREE_WIDTH = 520, SHEET_HEIGHT = 1100, PRINT_SCALE = 0.78;
 // A larger tree is printed on one sheet only.
 const MOST_PRINTED_NAMES = 5000;
 
@@ -32,8 +32,8 @@ class SvgPen {
     this.#parts.push(`<text x="${short(x)}" y="${short(y + 0.35 * size)}" font-size="${short(size)}" fill="${colour}">${xmlText(text)}</text>`);
   }
 
-  picture(width, height) {
-    const size = `width="${short(width)}" height="${short(height)}" viewBox="0 0 ${short(width)} ${short(height)}"`;
+  picture(width, height, scale) {
+    const size = `width="${short(width * scale)}" height="${short(height * scale)}" viewBox="0 0 ${short(width)} ${short(height)}"`;
     return `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="sans-serif">\n${this.#parts.join("\n")}\n</svg>\n`;
   }
 }
@@ -61,7 +61,7 @@ function paperView(tree, nameWidth, top, rows, height = rows * fullRow(tree)) {
   return view;
 }
 
-function svgOf(view, legend = []) {
+function svgOf(view, scale, legend = []) {
   const pen = new SvgPen(), line = NAME_FONT + 5;
   draw(pen, view);
   legend.forEach(({ name, colour }, place) => {
@@ -69,25 +69,27 @@ function svgOf(view, legend = []) {
     pen.box(MARGIN, y - STRIP / 2, STRIP, STRIP, colour);
     pen.text(name, MARGIN + 2 * STRIP, y, NAME_FONT, INK);
   });
-  return pen.picture(view.width, view.height + legend.length * line);
+  return pen.picture(view.width, view.height + legend.length * line, scale);
 }
 
 /** The whole tree, with every name and support. */
 function wholeSvg(tree, nameWidth) {
-  return svgOf(paperView(tree, nameWidth, 0, tree.size), tree.groups);
+  return svgOf(paperView(tree, nameWidth, 0, tree.size), 1, tree.groups);
 }
 
 /** Markup for the printer: the whole tree on one sheet, and then in parts with every name. */
 function printedSheets(tree, nameWidth) {
   const rows = Math.floor(SHEET_HEIGHT / fullRow(tree));
-  if (tree.size <= rows) return svgOf(paperView(tree, nameWidth, 0, tree.size));
-  const overview = svgOf(paperView(tree, nameWidth, 0, tree.size, Math.min(0.8 * SHEET_HEIGHT, tree.size * NAMED_ROW)));
+  const sheet = (...part) => svgOf(paperView(tree, nameWidth, ...part), PRINT_SCALE);
+  if (tree.size <= rows) return sheet(0, tree.size);
+  // The first sheet also holds the heading and the caption.
+  const overview = sheet(0, tree.size, 0.75 * SHEET_HEIGHT);
   if (tree.size > MOST_PRINTED_NAMES) {
     return `<p>This is the whole tree, with a sample of its names. The saved SVG has them all.</p>${overview}`;
   }
   const sheets = ["<p>This is the whole tree. The next sheets show it in parts, with every name.</p>", overview];
   for (let top = 0; top < tree.size; top += rows) {
-    sheets.push(svgOf(paperView(tree, nameWidth, top, Math.min(rows, tree.size - top))));
+    sheets.push(sheet(top, Math.min(rows, tree.size - top)));
   }
   return sheets.join("");
 }

@@ -64,7 +64,8 @@ class View {
   goTo(node) {
     const { size, firstRow, lastRow, depths } = this.tree;
     const legible = 1.1 * LABELLED_ROW * size / this.treeHeight;
-    this.set({ zoom: Math.min(Math.max(legible, this.zoom), size / (lastRow[node] - firstRow[node] + 1)) });
+    const leaves = lastRow[node] - firstRow[node] + 1;
+    this.set({ zoom: leaves > 1 ? size / leaves : Math.max(legible, this.zoom) });
     this.set({ top: (firstRow[node] + lastRow[node] + 1 - this.rowsShown) / 2, left: depths[node] - 0.5 / this.stretch });
   }
 }
