@@ -20,6 +20,7 @@ from phylomds.formats.coordinates import read_coordinates, read_point_sets, writ
 from phylomds.formats.genomes import read_genomes
 from phylomds.formats.mask import read_mask
 from phylomds.formats.matrix import read_matrix, read_partial_matrix, write_matrix
+from phylomds.formats.metadata import read_metadata
 from phylomds.formats.newick import format_newick, parse_newick
 from phylomds.formats.objects import from_biopython, from_ete3, to_biopython, to_ete3
 from phylomds.formats.pairs import write_pairs
@@ -39,6 +40,7 @@ from phylomds.mds.bayesian.solve import bayesian_mds
 from phylomds.mds.classical import Embedding, classical_mds
 from phylomds.mds.landmarks import landmark_mds
 from phylomds.models.substitution import substitution_model
+from phylomds.options.figures import FigureStyle
 from phylomds.options.filters import Mask
 from phylomds.options.likelihood import Partition, Penalty, Refinement, Sampling
 from phylomds.options.mcmc import Bayes, Schedule
@@ -76,6 +78,7 @@ __all__ = [
     "DistanceMatrix",
     "Drift",
     "Embedding",
+    "FigureStyle",
     "FrechetMean",
     "GenomeSketches",
     "Mask",
@@ -132,6 +135,7 @@ __all__ = [
     "read_genomes",
     "read_mask",
     "read_matrix",
+    "read_metadata",
     "read_partial_matrix",
     "read_partitions",
     "read_point_sets",

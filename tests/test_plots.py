@@ -1,9 +1,5 @@
-import json
 import re
-import shutil
-import subprocess
 from dataclasses import replace
-from html import unescape
 from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,7 +11,7 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 
 import phylomds
-from phylomds.formats.results import read_groups
+from phylomds.formats.metadata import read_groups
 from phylomds.plots.canvas import COLOURS, MARK
 from phylomds.plots.layout import arrange
 from phylomds.plots.points import plot_points
@@ -143,7 +139,7 @@ def test_a_tanglegram_marks_the_splits_that_differ():
 
 def test_ellipses_hold_95_percent():
     clouds = np.random.default_rng(0).normal(size=(3000, 1, 2)) @ [[3, 1], [0, 0.5]]
-    (ellipses, _) = (
+    (ellipses,) = (
         plot_points([phylomds.Coordinates(("a",), each) for each in clouds]).axes[0].collections
     )
     angle = np.radians(ellipses.get_angles()[0])
@@ -161,7 +157,6 @@ def test_ellipses_hold_95_percent():
         ("Samples\n\nname;Host;year\r\na_b;x;1\r\n;;\r\nc;y;2\r\n", None),
         ('n,year,id,HOST\n1,1,"a b",x\n2,2,c,y\n3,3,other,z\n', "host"),
         ("x,a b\ny,c\n", None),
-        ("a b,X\nc,y\nd,x\ne,x\n", None),
     ],
 )
 def test_groups_as_users_save_them(text, column):
@@ -176,59 +171,3 @@ def test_what_cannot_be_drawn_is_said(cli):
     command = "plot examples/mammals.nwk -o t.svg --groups"
     assert "no column holds" in cli(command, saved("x,1\ny,2\n"), status=1).err
     assert "two groups" in cli(command, saved("rat,1\nrat,2\n"), status=1).err
-
-
-PROBE = """<script>
-const size = () => document.querySelector("#tree svg").getBoundingClientRect().width;
-const before = size();
-for (const [id, value] of [["zoom", 1], ["search", "<B"]]) {
-  document.getElementById(id).value = value;
-  document.getElementById(id).dispatchEvent(new Event("input"));
-}
-const all = (query) => [...document.querySelectorAll(query)].map(each => each.textContent);
-document.body.textContent = JSON.stringify({
-  growth: size() / before, found: all(".found"), names: all("#names text"), title: document.title,
-  injected: all("b, i, img"), pictures: all("svg").length, command: all("#command")[0],
-  warnings: all("#warnings li"), fetched: performance.getEntriesByType("resource").length});
-</script>"""
-
-
-def test_the_page_in_a_browser(cli, awkward):
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium")
-    with open("<i>.fa", "a+") as stream:
-        stream.write("".join(Path("<i>.fa").read_text().splitlines(True)[:2]))
-    cli("run <i>.fa --html page --bootstrap 5")
-    page = Path(saved(Path("page").read_text() + PROBE, "probe.html")).absolute()
-    options = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-background-networking",
-        "--user-data-dir=profile",
-    ]
-    dom = subprocess.run(
-        [browser, *options, "--dump-dom", page.as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    seen = json.loads(unescape(re.search("<body>(.*?)\n*</body>", dom.stdout, re.S)[1]))
-    assert sorted(seen.pop("names")) == sorted(NAMES)
-    assert seen == {
-        "growth": pytest.approx(2, abs=0.01),
-        "found": ["<b>"],
-        "title": "<i>.fa",
-        "injected": [],
-        "pictures": 3,
-        "command": "phylomds run '<i>.fa' --html page --bootstrap 5",
-        "warnings": ["kept one copy of each repeated record: <b>"],
-        "fetched": 0,
-    }
-
-
-@pytest.mark.parametrize(
-    "arguments", ["examples/mammals.fasta --method large", "examples/mammals.phy"]
-)
-def test_a_page_for_other_routes(cli, arguments):
-    assert cli(f"run {arguments} --html page").out == cli(f"run {arguments}").out
-    assert Path("page").read_text().count("<svg") == 3

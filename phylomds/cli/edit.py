@@ -44,9 +44,9 @@ def command(
         names, new_names = list(dict.fromkeys(x for tree in trees for x in tree.names)), None
         keep, dropped = (_names_in(given, names) if given else None for given in (kept, drop))
         if rename:
-            from phylomds.formats.metadata import read_column
+            from phylomds.formats.metadata import MetadataTable
 
-            new_names = read_column(rename, names, rename_column, "new name")
+            new_names = MetadataTable(rename, names).column(rename_column, "new name")
         edited = for_each(
             trees, lambda x: edit_tree(x, keep=keep, drop=dropped or (), rename=new_names, **limits)
         )
@@ -54,14 +54,13 @@ def command(
 
 
 def _names_in(given: str, names: Sequence[str]) -> list[str]:
-    """A name, the lines of a file, or a list with commas."""
+    """A name, those in a file, or a list with commas."""
     from phylomds.data.names import find_all_names, find_names
-    from phylomds.formats.streams import reading
+    from phylomds.formats.metadata import read_names
 
     listed = [given] if given in names else given.split(",")
     if given not in names and (given == "-" or os.path.exists(given)):
-        with reading(given) as text:
-            listed = [line for _, line in text.lines()]
+        listed = read_names(given, names)
     known = set(names)
     listed = [x if x in known else x.strip(" \t,;\"'") for x in map(str.strip, listed)]
     listed = list(dict.fromkeys(filter(None, listed)))

@@ -1,4 +1,7 @@
+from itertools import chain
 from typing import Any
+
+import click
 
 from phylomds.cli.common import (
     output_option,
@@ -18,6 +21,7 @@ from phylomds.options.reading import OF_MATRICES, OF_SEQUENCES, Reading
 @reading_options(*OF_SEQUENCES, *OF_MATRICES)
 @mds_options
 @eigenvalues_option
+@click.option("--shares", is_flag=True, help="State what the first axes explain, for `plot`.")
 @sequence_distance_options
 @landmarks_option
 @seed_option
@@ -27,6 +31,7 @@ def command(
     transform: Any,
     dims: Any,
     eigenvalues: str | None,
+    shares: bool,
     reading: Reading,
     landmarks: int | None,
     seed: int,
@@ -42,11 +47,17 @@ def command(
     from phylomds.alignment.diagnosis import require_aligned
     from phylomds.data.matrix import DistanceMatrix
     from phylomds.distances.matrix import ruler_for
-    from phylomds.formats.coordinates import write_coordinates, write_eigenvalues
+    from phylomds.formats.coordinates import (
+        axis_headings,
+        format_coordinates,
+        shares_line,
+        write_eigenvalues,
+    )
     from phylomds.formats.inputs import read_matrix_or_sequences
-    from phylomds.formats.streams import error_context
+    from phylomds.formats.streams import error_context, write
     from phylomds.mds.classical import classical_mds
     from phylomds.mds.landmarks import LANDMARKS, landmark_mds
+    from phylomds.mds.shares import axis_shares
     from phylomds.options.stages import LARGE_ABOVE
 
     data = read_matrix_or_sequences(source, reading)
@@ -68,4 +79,8 @@ def command(
                 )
     if eigenvalues:
         write_eigenvalues(eigenvalues, embedding.eigenvalues)
-    write_coordinates(output, embedding.coordinates)
+    points = embedding.coordinates
+    comment = (
+        shares_line(dict(zip(axis_headings(points), axis_shares(embedding)))) if shares else ""
+    )
+    write(output, chain([comment], format_coordinates([points], draws=False)))

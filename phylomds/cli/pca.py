@@ -13,11 +13,17 @@ _PATH_TREES = 21
 @files_argument()
 @click.option("--path", type=OUTPUT, metavar="FILE", help="Write trees along the geodesic.")
 @click.option("--interior", is_flag=True, help="Leave the leaf edges out.")
+@click.option("--shares", is_flag=True, help="State what the geodesic explains, for `plot`.")
 @burn_in_option
 @seed_option
 @output_option
 def command(
-    files: tuple[str, ...], path: str | None, burn_in: float, output: str, **options: Any
+    files: tuple[str, ...],
+    path: str | None,
+    shares: bool,
+    burn_in: float,
+    output: str,
+    **options: Any,
 ) -> None:
     """Find the geodesic along which trees vary most.
 
@@ -28,6 +34,7 @@ def command(
     import numpy as np
 
     from phylomds.formats.cells import guarded
+    from phylomds.formats.coordinates import shares_line
     from phylomds.formats.streams import write
     from phylomds.formats.trees import write_trees
     from phylomds.runtime.messages import log
@@ -42,5 +49,6 @@ def command(
         write_trees(path, map(line.tree_at, places))
     labels = [guarded(title, ",") for title in titles_of(trees) or map(str, numbers)]
     rows = zip(labels, line.scores, line.residuals)
-    write(output, ["tree,score,residual\n", *(f"{n},{s:.10g},{r:.10g}\n" for n, s, r in rows)])
+    header = shares_line({"score": f"{line.explained:.1%}"}) * shares + "tree,score,residual\n"
+    write(output, [header, *(f"{n},{s:.10g},{r:.10g}\n" for n, s, r in rows)])
     log.info(f"share of variance explained {line.explained:.6g}")

@@ -1,7 +1,7 @@
 """Coordinates as CSV. The header tells the geometry: sqrt1, ..., isqrt1, ... or anything else."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 
 import numpy as np
@@ -13,12 +13,30 @@ from phylomds.data.precision import COORDINATE_DIGITS, decimals_for
 from phylomds.errors import DataError
 from phylomds.formats.cells import guarded
 from phylomds.formats.numbers import format_rows
-from phylomds.formats.streams import Location, reading, write
+from phylomds.formats.streams import Location, Text, reading, write
 from phylomds.formats.table import NAME_HEADING, Table
 from phylomds.runtime.messages import log, some
 
 _SUMMARY_ROW = re.compile(r"(grand )?totals?:?|sum|mean|average", re.I)
 _AXIS_HEADING = re.compile(r"[xyzw]|.*\d|(lat|lon|east|north).*|[xyz][ _.].*|.*[ _.][xyz]", re.I)
+_SHARES = "# share explained: "
+
+
+def shares_line(shares: Mapping[str, str]) -> str:
+    """A comment to stand above a header, with the share that some of its columns explain."""
+    return _SHARES + "; ".join(f"{heading} {share}" for heading, share in shares.items()) + "\n"
+
+
+def parse_shares(text: Text) -> dict[str, str]:
+    """What `shares_line` wrote, if the text begins with it."""
+    (line,) = text.first_lines(1)
+    return dict(re.findall(r"(\w+) ((?:about )?[\d.]+%)", line)) if _SHARES in line else {}
+
+
+def axis_headings(coordinates: Coordinates) -> list[str]:
+    kind = "sqrt" if coordinates.transform == "sqrt" else "dim"
+    positive = [f"{kind}{axis + 1}" for axis in range(coordinates.positive_axes)]
+    return positive + [f"isqrt{axis + 1}" for axis in range(coordinates.negative_axes)]
 
 
 def refuse_summary_row(names: list[str] | None) -> None:
@@ -61,6 +79,11 @@ def read_point_sets(source: Location) -> list[Coordinates]:
 
 
 def parse_point_sets(table: Table) -> list[Coordinates]:
+    return headed_point_sets(table)[0]
+
+
+def headed_point_sets(table: Table) -> tuple[list[Coordinates], list[str]]:
+    """The sets of points, and their axes' headings in lower case."""
     names, headings, values, draws = labelled_rows(table)
     if _is_distance_matrix(values, table.header, names):
         raise DataError("this is a distance matrix; run `phylomds mds` on it first")
@@ -71,7 +94,7 @@ def parse_point_sets(table: Table) -> list[Coordinates]:
     if len(is_root := {kind in ("sqrt", "isqrt") for kind in kinds}) > 1:
         raise DataError("the header mixes sqrt axes with other columns; remove the others")
     axes = np.argsort([kind == "isqrt" for kind in kinds], kind="stable")
-    return [
+    sets = [
         Coordinates.from_array(
             [names[row] for row in rows] if names else map(str, range(1, len(rows) + 1)),
             values[rows].take(axes, 1),
@@ -80,6 +103,7 @@ def parse_point_sets(table: Table) -> list[Coordinates]:
         )
         for rows in list(rows_of.values()) or [list(range(len(values)))]
     ]
+    return sets, [headings[axis] for axis in axes]
 
 
 def read_coordinates(source: Location) -> Coordinates:
@@ -138,10 +162,7 @@ def format_coordinates(sets: Iterable[Coordinates], *, draws: bool) -> Iterator[
     """One header for all the sets, which `draws` numbers in a leading column."""
     for draw, coordinates in enumerate(sets, 1):
         if draw == 1:
-            kind = "sqrt" if coordinates.transform == "sqrt" else "dim"
-            axes = [f"{kind}{axis + 1}" for axis in range(coordinates.positive_axes)]
-            axes += [f"isqrt{axis + 1}" for axis in range(coordinates.negative_axes)]
-            yield ",".join(["draw"] * draws + ["name", *axes]) + "\n"
+            yield ",".join(["draw"] * draws + ["name", *axis_headings(coordinates)]) + "\n"
         labels = [f"{draw}," * draws + guarded(name, ",") for name in coordinates.names]
         decimals = decimals_for(abs(coordinates.points).max(initial=0), COORDINATE_DIGITS)
         yield from format_rows(labels, coordinates.points, [decimals], ",")

@@ -12,7 +12,7 @@ from phylomds.data.coordinates import Coordinates
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.errors import DataError
 from phylomds.formats.cells import guarded
-from phylomds.formats.coordinates import parse_point_sets
+from phylomds.formats.coordinates import headed_point_sets, parse_shares
 from phylomds.formats.matrix import has_own_layout, parse_matrix
 from phylomds.formats.matrix_table import looks_like_matrix
 from phylomds.formats.nexus import NEXUS
@@ -25,12 +25,18 @@ from phylomds.options.reading import Reading
 from phylomds.tree.tree import Tree
 
 _TREES_BLOCK = re.compile(r"\bbegin\s+trees\b", re.I)
+_OUR_AXIS = re.compile(r"(?:sqrt|dim)(\d+)")
+_OTHERS_AXIS = re.compile(r"(pco?a?|axis|mds)[ ._]?\d+")
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
+    """`shares` are those that the file states. An ordination's axes are numbered, as PC1 is."""
+
     draws: list[Coordinates]
     axis_names: Sequence[str]
+    shares: Sequence[str]
+    is_ordination: bool
 
 
 #: An array is eigenvalues, and a dict a trace.
@@ -52,14 +58,25 @@ def read_result(source: Location, how: Reading) -> Result:
             )
         if has_own_layout(text):
             return parse_matrix(text, how)
-        table = Table(text)
+        table, shares = Table(text), parse_shares(text)
         headings = [heading.lower() for heading in table.header or ()]
         if headings == ["axis", "eigenvalue"]:
             return _numbers(table)[:, 1]
         if headings[:1] != ["draw"] and looks_like_matrix(table):
             return parse_matrix(text, how)
-        is_pca = headings == ["tree", "score", "residual"]
-        return Points(parse_point_sets(table), headings[1:] if is_pca else ("axis 1", "axis 2"))
+        return _points(table, shares)
+
+
+def _points(table: Table, shares: Mapping[str, str]) -> Points:
+    draws, headings = headed_point_sets(table)
+    spelling = {heading.lower(): heading for heading in table.header or ()}
+    first_two = [*headings, ""][:2]
+    names = [
+        f"axis {ours[1]}" if (ours := _OUR_AXIS.fullmatch(x)) else spelling.get(x) or f"axis {n}"
+        for n, x in enumerate(first_two, 1)
+    ]
+    is_ordination = all(_OUR_AXIS.search(x) or _OTHERS_AXIS.fullmatch(x) for x in headings)
+    return Points(draws, names, [shares.get(x, "") for x in first_two], is_ordination)
 
 
 def _numbers(table: Table) -> Floats:

@@ -16,13 +16,14 @@ _ARC_POINTS = 40
 class Arranged:
     """A tree with a row for each node, and its depth from 0 to 1, where 1 stands for `span`.
 
-    `span` is None if the depths are not lengths.
+    `span` is None if the depths are not lengths. Round layouts leave the angle `gap` open.
     """
 
     tree: Tree
     rows: Floats
     depths: Floats
     span: float | None
+    gap: float = 0.0
 
     def with_forks_in_gaps(self) -> "Arranged":
         """Each fork in the gap before its middle child, where nothing stands to its right."""
@@ -44,7 +45,7 @@ class Arranged:
 
     @property
     def angles(self) -> Floats:
-        return -2 * np.pi * (self.rows + 0.5) / len(self.tree)
+        return (self.gap - 2 * np.pi) * (self.rows + 0.5) / len(self.tree) - self.gap / 2
 
     def circular(self) -> tuple[Floats, list[Floats]]:
         """The nodes' points in the unit circle, and each edge's line."""

@@ -12,12 +12,26 @@ from matplotlib.figure import Figure
 from phylomds.data.arrays import Floats
 from phylomds.data.coordinates import Coordinates
 from phylomds.data.names import find_all_names
-from phylomds.plots.canvas import COLOURS, INK, Groups, Palette, add_legend, styled, text_width
-from phylomds.plots.trees import draw_lines
+from phylomds.mds.classical import Embedding
+from phylomds.mds.shares import axis_labels, axis_shares, shares_of_points
+from phylomds.options.figures import DEFAULT_STYLE, FigureStyle
+from phylomds.plots.canvas import (
+    COLOURS,
+    Groups,
+    Palette,
+    add_legend,
+    chart,
+    draw_marks,
+    styled,
+    text_size,
+    text_width,
+)
+from phylomds.plots.labels import write
+from phylomds.plots.shapes import draw_lines
+from phylomds.runtime.messages import log
 from phylomds.steiner.balance import node_positions
 from phylomds.tree.tree import Tree
 
-_FONT = 7.5
 # With more points than this, names would hide them.
 _MOST_NAMED = 300
 # A two-dimensional normal holds 95% within so many standard deviations.
@@ -26,44 +40,55 @@ _RADIUS_95 = math.sqrt(-2 * math.log(0.05))
 
 @styled
 def plot_points(
-    draws: Coordinates | Sequence[Coordinates],
+    draws: Embedding | Coordinates | Sequence[Coordinates],
     tree: Tree | None = None,
     groups: Groups | None = None,
-    axis_names: Sequence[str] = ("axis 1", "axis 2"),
+    axis_names: Sequence[str] | None = None,
+    *,
+    style: FigureStyle = DEFAULT_STYLE,
 ) -> Figure:
-    """One set of points; or several draws, as their means and 95% ellipses."""
+    """One set of points; or several draws, as their means and 95% ellipses.
+
+    Args:
+        draws: The points. The axes of an `Embedding` give their share of the whole variation.
+        tree: To lay over the points.
+        groups: The group of each name, which colours it.
+        axis_names: Labels for the two axes, in place of their numbers and shares.
+        style: The page and the lettering.
+    """
+    shares = axis_shares(draws) if isinstance(draws, Embedding) else []
+    draws = draws.coordinates if isinstance(draws, Embedding) else draws
     draws = [draws] if isinstance(draws, Coordinates) else draws
+    if not axis_names:
+        shares = shares or (shares_of_points(draws[0]) if len(draws) == 1 else [])
+        axis_names = axis_labels(("axis 1", "axis 2"), shares)
     names, shown = draws[0].names, min(2, draws[0].positive_axes)
     planes = np.zeros((len(draws), len(names), 2))
     for plane, draw in zip(planes, draws):
         plane[:, :shown] = draw.points[find_all_names(names, draw.names, "a draw"), :shown]
     points, palette = planes.mean(axis=0), Palette(names, groups, COLOURS[0])
 
-    figure = Figure(figsize=(8, 6.5), layout="constrained")
+    figure = chart(576, 468, style)
     axes = figure.add_subplot(xlabel=axis_names[0], ylabel=axis_names[1] if shown > 1 else "")
-    remarks = [f"2 of {draws[0].points.shape[1]:,} axes"] * (draws[0].points.shape[1] > 2)
+    size = text_size(style)
     if len(draws) > 2:
         _add_ellipses(axes, planes, palette.colours)
-        remarks.append(f"means and 95% ellipses of {len(draws):,} draws")
+        axes.set_title(f"means and 95% ellipses of {len(draws):,} draws", loc="left", size=size)
     if tree:
-        draw_lines(
-            axes, _edges_through(tree, names, points), 12 if len(names) < 500 else 4, "#777777", 0.8
-        )
-    axes.scatter(
-        points[:, 0],
-        points[:, 1],
-        float(np.clip(4000 / len(names), 2, 22)),
-        palette.colours,
-        linewidths=0,
-        zorder=3,
-    )
-    axes.set_aspect("equal", "datalim")
+        edges = _edges_through(tree, names, points)
+        draw_lines(axes, edges, size if len(names) < 500 else size / 3, "#777777", 0.9)
+    diameter = np.clip(80 / math.sqrt(len(names)), 1.5, 5.5) * size / 9
+    draw_marks(axes, points, palette.marks, diameter * (1.2 if palette.needs_symbols else 1))
     axes.margins(0.1)
-    add_legend(figure, palette.entries(), "outside right upper")
-    axes.set_title(" ", loc="left", size=9)
-    if (named := _add_names(figure, axes, names, points)) < len(names):
-        remarks.append(f"{named:,} of {len(names):,} names fit")
-    axes.set_title("; ".join(remarks), loc="left", size=9)
+    if axis_names[1] == "residual":  # a distance from the first axis, not a second one
+        axes.set_ylim(bottom=0)
+    else:
+        axes.set_aspect("equal", "datalim")
+    add_legend(figure, palette.key)
+    if not style.hide_names and len(names) <= _MOST_NAMED:
+        named = _add_names(figure, axes, names, points, style)
+        if named < len(names):
+            log.info(f"{named:,} of {len(names):,} names fit beside their points")
     return figure
 
 
@@ -90,35 +115,32 @@ def _add_ellipses(axes: Axes, planes: Floats, colours: list[str]) -> None:
     axes.update_datalim(np.vstack([centres - reach, centres + reach]))
 
 
-def _add_names(figure: Figure, axes: Axes, names: Sequence[str], points: Floats) -> int:
+def _add_names(
+    figure: Figure, axes: Axes, names: Sequence[str], points: Floats, style: FigureStyle
+) -> int:
     """Name the points beside which there is room, the outermost first. Returns how many."""
-    if len(names) > _MOST_NAMED:
-        return 0
+    font, starts, texts = style.font_size or 0.85 * text_size(style), [], []
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     places = axes.transData.transform(points) * 72 / figure.dpi
     frame = np.array(axes.bbox.extents) * 72 / figure.dpi
     boxes = np.hstack([places - 2, places + 2])
     for point in np.argsort(-np.linalg.norm(places - places.mean(axis=0), axis=1)).tolist():
-        width = _FONT * text_width(names[point])
+        width = font * text_width(names[point])
         beside = [(x, y) for y in (-0.5, 0.3, -1.3) for x in (4, -4 - width)]
         for x, y in [*beside, (-width / 2, 0.5), (-width / 2, -1.5)]:
-            corner = places[point] + (x, y * _FONT)
-            box = np.array([*corner, *(corner + np.array([width, _FONT]))])
+            corner = places[point] + (x, y * font)
+            box = np.array([*corner, *(corner + np.array([width, font]))])
             is_inside = (box[:2] > frame[:2]).all() and (box[2:] < frame[2:]).all()
             if (
                 is_inside
                 and not ((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1).any()
             ):
-                offset = x, (y + 0.2) * _FONT
-                axes.annotate(
-                    names[point],
-                    points[point],
-                    offset,
-                    textcoords="offset points",
-                    size=_FONT,
-                    color=INK,
-                )
+                starts.append(np.add(corner, (0, font / 2)))
+                texts.append(names[point])
                 boxes = np.vstack([boxes, box])
                 break
-    return len(boxes) - len(names)
+    if texts:
+        at = axes.transData.inverted().transform(np.array(starts) * figure.dpi / 72)
+        write(axes, at, texts, font, italic=style.italic)
+    return len(texts)
