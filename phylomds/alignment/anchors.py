@@ -42,12 +42,10 @@ def anchored_band(one: Singles, other: Singles, states: int, size: int, band: In
             slot = theirs[column] & slots - 1
             places[slot] = column if places[slot] == -1 else -2
     # The longest increasing subsequence of the unique matches.
-    partners, before, tails, count = (
-        np.full(len(own), -1),
-        np.full(len(own), -1),
-        np.full(len(own) + 1, -1),
-        0,
-    )
+    partners = np.full(len(own), -1)
+    before = np.full(len(own), -1)
+    tails = np.full(len(own) + 1, -1)
+    count = 0
     for row in range(len(own)):
         column = places[own[row] & slots - 1]
         if own[row] >= 0 and column >= 0 and theirs[column] == own[row]:
@@ -57,12 +55,10 @@ def anchored_band(one: Singles, other: Singles, states: int, size: int, band: In
                 low, high = (
                     (middle, high) if partners[tails[middle]] < column else (low, middle - 1)
                 )
-            partners[row], before[row], tails[low + 1], count = (
-                column,
-                tails[low],
-                row,
-                max(count, low + 1),
-            )
+            partners[row] = column
+            before[row] = tails[low]
+            tails[low + 1] = row
+            count = max(count, low + 1)
     row, last_row, last_column = tails[count], len(own), len(theirs)
     while True:
         column, earlier = partners[row] if row >= 0 else 0, before[row] if row >= 0 else -1

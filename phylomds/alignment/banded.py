@@ -104,11 +104,9 @@ def _proven_margin(scoring: WholeScores, query: Bytes, target: Bytes, score: int
         total, idle, least = 0, 0, 1 << 40
         for letter in letters:
             best = scoring.best[scoring.codes[letter]]
-            total, idle, least = (
-                total + best,
-                idle + (best == 0),
-                min(least, best) if best else least,
-            )
+            total = total + best
+            idle = idle + (best == 0)
+            least = min(least, best) if best else least
         # Leaving by a margin of m leaves m + 1 more residues unpaired than the lengths force.
         # The idle ones, which could not have scored anyway, are assumed to go first.
         slack, forced = total - score, len(letters) - shorter
@@ -176,10 +174,8 @@ def _fill(work: Workspace, scoring: WholeScores, pair: Pair, start: int, stop: i
         splat(like, pair.up_first),
     )
     for diagonal in range(start, stop):
-        first, last = (
-            _first_row(pair, diagonal),
-            min(rows - 1, diagonal, (diagonal - pair.low) >> 1),
-        )
+        first = _first_row(pair, diagonal)
+        last = min(rows - 1, diagonal, (diagonal - pair.low) >> 1)
         at, top = (diagonal - start) * _stride(pair), first & -LANES
         live = _ALL << np.uint64(first - top)
         # The first cell may begin a column, whose border then takes the place of the cell above.

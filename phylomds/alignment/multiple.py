@@ -205,10 +205,8 @@ def _profile_of(aligned: list[bytes], residues: Iterable[Bytes], joiner: Joiner)
     width, found = len(aligned[0]), None
     everything = np.arange(width, dtype=np.int32)
     for row, leaf in zip(aligned, parallel_map(joiner.leaf, list(residues))):
-        own, leaf = (
-            everything[np.frombuffer(row, np.uint8) != ord(GAP)],
-            replace(leaf, is_fixed=True),
-        )
+        own = everything[np.frombuffer(row, np.uint8) != ord(GAP)]
+        leaf = replace(leaf, is_fixed=True)
         both, places = ((leaf, found), (own, everything)) if found else ((leaf, leaf), (own, own))
         found = joiner.merged(both, places, width, 1 / (1 + both[1].size)).profile
     assert found

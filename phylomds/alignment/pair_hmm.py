@@ -111,10 +111,8 @@ def add_posteriors(
             opened_short, opened_long = match * moves.short_open, match * moves.long_open
             store(scratch, shorts + at, down_short * moves.short_extend + opened_short)
             store(scratch, longs + at, down_long * moves.long_extend + opened_long)
-            short, long = (
-                short * moves.short_extend + opened_short,
-                long * moves.long_extend + opened_long,
-            )
+            short = short * moves.short_extend + opened_short
+            long = long * moves.long_extend + opened_long
             total, largest = total + match * load(exits, ends + at, LANES), maximum(largest, match)
         store(scratch, row * stride + width * LANES, shift)
         exponent = binary_exponent(largest + 1)
@@ -136,10 +134,8 @@ def add_posteriors(
             closed_short, closed_long = onward * short_close, onward * long_close
             store(scratch, shorts + at, down_short * moves.short_extend + closed_short)
             store(scratch, longs + at, down_long * moves.long_extend + closed_long)
-            short, long = (
-                short * moves.short_extend + closed_short,
-                long * moves.long_extend + closed_long,
-            )
+            short = short * moves.short_extend + closed_short
+            long = long * moves.long_extend + closed_long
             onward = load(scratch, arrivals + at, LANES) * scale
             store(scratch, arrivals + at, back * load(odds, own + at, LANES))
             posterior = back * load(scratch, row * stride + at, LANES)

@@ -72,12 +72,10 @@ def best_path(
             for at in range(len(cells)):
                 cells[at] += extra[at]
         _add_scores(one[:states, row - 1], scores.table, other, first - 1, cells)
-        cells, above, gaps, choices = (
-            matched[low:high],
-            best[low + 1 :],
-            down[low:],
-            trace[starts[row] :],
-        )
+        cells = matched[low:high]
+        above = best[low + 1 :]
+        gaps = down[low:]
+        choices = trace[starts[row] :]
         opens, extends = theirs[3, low:], theirs[4, low:]
         fresh, rise, each = own[0, row], own[1, row], own[2, row]
         for at in range(len(cells)):
@@ -126,14 +124,10 @@ def _add_scores(
     for state in range(0, len(table), 4):
         first = second = third = fourth = np.float32(0)
         for own in range(len(table)):
-            first, second = (
-                first + shares[own] * table[own, state],
-                second + shares[own] * table[own, state + 1],
-            )
-            third, fourth = (
-                third + shares[own] * table[own, state + 2],
-                fourth + shares[own] * table[own, state + 3],
-            )
+            first = first + shares[own] * table[own, state]
+            second = second + shares[own] * table[own, state + 1]
+            third = third + shares[own] * table[own, state + 2]
+            fourth = fourth + shares[own] * table[own, state + 3]
         one, two = other[state, start:], other[state + 1, start:]
         three, four = other[state + 2, start:], other[state + 3, start:]
         for at in range(len(cells)):
@@ -182,18 +176,14 @@ def merge_homologies(
         for theirs in range(SLOTS):
             unused |= (other.chances[residue, theirs] > 0) << theirs
         for slot in range(SLOTS):
-            column, chance = (
-                places[0][one.columns[residue, slot]],
-                share * one.chances[residue, slot],
-            )
+            column = places[0][one.columns[residue, slot]]
+            chance = share * one.chances[residue, slot]
             if not chance:
                 break
             for theirs in range(SLOTS):
                 if unused >> theirs & 1 and places[1][other.columns[residue, theirs]] == column:
-                    chance, unused = (
-                        chance + rest * other.chances[residue, theirs],
-                        unused ^ 1 << theirs,
-                    )
+                    chance = chance + rest * other.chances[residue, theirs]
+                    unused = unused ^ 1 << theirs
             if column >= 0:
                 keep_likeliest(merged, residue, column, chance)
         for theirs in range(SLOTS):

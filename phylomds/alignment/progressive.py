@@ -136,10 +136,8 @@ class Joiner:
             and not (stays := shares[-2] >= _RARE * shares[-1]).all()
         ):
             numbers = np.where(stays, stays.cumsum() - 1, -1).astype(np.int32)
-            shares, places = (
-                shares.compress(stays, axis=1),
-                (numbers[places[0]], numbers[places[1]]),
-            )
+            shares = shares.compress(stays, axis=1)
+            places = numbers[places[0]], numbers[places[1]]
         if (found := self._no_homologies()) and one.homologies and other.homologies:
             merge_homologies((one.homologies, other.homologies), places, share, found)
         return Join(Profile(shares, size, found, is_fixed), places)

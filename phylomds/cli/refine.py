@@ -116,10 +116,10 @@ def command(
             penalty, strengths or (), read_tree(guide) if guide else None, guide_lengths
         )
     with Report(report) as record:
-        (sequences, genes), (trees, _) = (
-            read_genes(alignment, reading, lambda gene: as_given(filters.aligned(gene))),
-            read_sample(files),
+        sequences, genes = read_genes(
+            alignment, reading, lambda gene: as_given(filters.aligned(gene))
         )
+        trees, _ = read_sample(files)
         refuse_unless(len(trees) == 1 and not penalty, "one tree and no penalty", "checkpoint")
         names, parts = sequences.names, partitions_for(sequences, partitions, model, genes)
         sequences, parts = filters.of_alignment(sequences, parts)

@@ -230,12 +230,10 @@ class SparseBuilder:
         for row in sample:
             counts += np.frombuffer(row, np.uint8) == BASES[:, None]
         self._reference = BASES[counts.argmax(axis=0)]
-        self._sizes, self._starts, self._stops, self._symbols = (
-            [0],
-            bytearray(),
-            bytearray(),
-            bytearray(),
-        )
+        self._sizes = [0]
+        self._starts = bytearray()
+        self._stops = bytearray()
+        self._symbols = bytearray()
 
     def append(self, row: bytes) -> bool:
         """Unless the row has another length, or the rows differ too much to gain by this."""

@@ -75,11 +75,9 @@ def _tally(
     for lane in range(count):
         tally[lane] = 0
     for word in range(np.uint64(words[0]), np.uint64(words[1])):
-        own_known, own_pyrimidine, own_keto = (
-            known[word, own],
-            pyrimidine[word, own],
-            keto[word, own],
-        )
+        own_known = known[word, own]
+        own_pyrimidine = pyrimidine[word, own]
+        own_keto = keto[word, own]
         for lane in range(count):
             other = first + np.uint64(lane)
             both = own_known & known[word, other]

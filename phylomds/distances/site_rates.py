@@ -48,10 +48,8 @@ def with_site_rates(source: SequenceDistances) -> SequenceDistances:
         model = _hky(changes.sum(), transversions.sum(), source.model.frequencies)
     else:
         model = substitution_model("lg")
-    tabulate, edge = (
-        weighted_dna_gradients if is_dna else weighted_protein_gradients,
-        tree.lengths[:-1],
-    )
+    tabulate = weighted_dna_gradients if is_dna else weighted_protein_gradients
+    edge = tree.lengths[:-1]
     gradients = np.stack([tabulate(model, rate, edge.mean()) for rate in class_rates])
     by_rate = replace(source.model, name="hky" if is_dna else "lg", gradients=gradients)
     return replace(source, packed=source.packed.in_classes(classes), model=by_rate)

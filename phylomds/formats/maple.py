@@ -174,11 +174,9 @@ def _scan(
                 return count, named, line, _MALFORMED
             if position < 1 or position - 1 + max(length, 1) > len(reference):
                 return count, named, line, _OUTSIDE
-            starts[count], stops[count], symbols[count] = (
-                position - 1,
-                position - 1 + length,
-                symbol,
-            )
+            starts[count] = position - 1
+            stops[count] = position - 1 + length
+            symbols[count] = symbol
             count += length > 0 and not (is_base and symbol == reference[position - 1])
         place += 1
     return count, named, len(starts), 0

@@ -190,10 +190,8 @@ def _resolved(
     is_apart = (starts[1:] > stops[:-1]) | (starts[1:] == stops[:-1]) & np.isin(
         starts[1:] % (len(reference) + 1), contigs
     )
-    starts, stops = (
-        np.append(starts[:1], starts[1:][is_apart]),
-        np.append(stops[:-1][is_apart], stops[-1:]),
-    )
+    starts = np.append(starts[:1], starts[1:][is_apart])
+    stops = np.append(stops[:-1][is_apart], stops[-1:])
     inside = sites[np.searchsorted(starts, sites, "right") > np.searchsorted(stops, sites, "right")]
     starts, stops = np.sort(np.append(starts, inside + 1)), np.sort(np.append(stops, inside))
     starts, stops = starts[starts < stops], stops[starts < stops]

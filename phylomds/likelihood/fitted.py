@@ -112,10 +112,8 @@ class FittedTree:
     def scorer(self, precision: DTypeLike) -> Callable[[Models], Floats]:
         """The function from any models to the log-likelihood of each pattern on this tree."""
         precision = np.float64 if self.patterns.weights.max() > _HEAVY else precision
-        patterns, parts = (
-            self.patterns,
-            cut(self.tree, _SUBPROBLEM_SIZES[1], np.random.default_rng(0)),
-        )
+        patterns = self.patterns
+        parts = cut(self.tree, _SUBPROBLEM_SIZES[1], np.random.default_rng(0))
         if len(patterns.weights) * len(patterns) < 64 * _STRETCH or patterns.conditioned.any():
             stretches = [(patterns, slice(None))]
         else:
@@ -226,10 +224,8 @@ class Subproblems:
     def engine(self, subproblem: Subproblem) -> Iterator[Engine]:
         """An engine that edits the subproblem's tree."""
         whole, sides = self.whole, [self._sides[side] for side in subproblem.sides.tolist()]
-        tips, weights = (
-            (whole.patterns.possible_states(subproblem.taxa), sides),
-            whole.patterns.weights,
-        )
+        tips = whole.patterns.possible_states(subproblem.taxa), sides
+        weights = whole.patterns.weights
         with whole.buffers.lent(self._most_tips, whole.tables, self._precision) as buffer:
             yield make_engine(subproblem.tree, tips, weights, whole.tables, buffer, whole.floor)
 

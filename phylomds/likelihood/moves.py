@@ -218,10 +218,8 @@ def score_neighbours(engine: Engine, edges: Ints, logs: Floats) -> None:
     adjacency, found = engine.tree.adjacency, engine.work.site_log_likelihoods
     for row in range(len(edges)):
         attachment, near = edges[row, 0], edges[row, 1]
-        subtree, partners = (
-            beyond(adjacency, attachment, near)[0],
-            beyond(adjacency, near, attachment),
-        )
+        subtree = beyond(adjacency, attachment, near)[0]
+        partners = beyond(adjacency, near, attachment)
         for side in range(2):
             proposal = _Move(attachment, subtree, near, partners[side])
             undo = _try(engine, proposal)[1]

@@ -82,10 +82,8 @@ class ParameterSpace:
         )
         self.start, self.lowest, self.highest = np.zeros((3, len(models), width))
         for row, (own, start) in enumerate(zip(values, starts or models)):
-            own, ends = (
-                {"rate": [models[row].rate or start.rate or 1.0], **own},
-                [self.rate_columns, 0],
-            )
+            own = {"rate": [models[row].rate or start.rate or 1.0], **own}
+            ends = [self.rate_columns, 0]
             self.unknowns.append([])
             for name, numbers in own.items():
                 columns = [*range(ends[name in OF_RATES], ends[name in OF_RATES] + len(numbers))]

@@ -219,10 +219,8 @@ def _condition(
     for state in range(states):
         chance = math.exp(logs[stop - LANES + state])
         variable -= chance
-        first, second = (
-            first + chance * scratch[0, 0, state],
-            second + chance * scratch[0, 1, state],
-        )
+        first = first + chance * scratch[0, 0, state]
+        second = second + chance * scratch[0, 1, state]
     if variable < _LEAST_VARIABLE:
         variable, first, second = _LEAST_VARIABLE, 0.0, 0.0
     correction = -math.log(variable)

@@ -71,10 +71,8 @@ class Patterns:
     ) -> "Patterns":
         """From each partition's (taxa, patterns) symbols and their weights."""
         bounds = np.cumsum([0, *(-(-len(weights) // LANES) * LANES for _, weights in parts)])
-        symbols, weights = (
-            np.full((len(names), bounds[-1]), UNKNOWN, np.uint8),
-            np.zeros(bounds[-1]),
-        )
+        symbols = np.full((len(names), bounds[-1]), UNKNOWN, np.uint8)
+        weights = np.zeros(bounds[-1])
         for start, (own_symbols, own_weights) in zip(bounds, parts):
             own = slice(start, start + len(own_weights))
             symbols[:, own], weights[own] = own_symbols, own_weights

@@ -111,13 +111,11 @@ def refine(
 
 def sparse_rows(alignment: Sequences, refinement: Refinement) -> SparseRows | None:
     """The rows, if they are worth a sparse search and it can serve the options."""
-    rows, is_plain = (
-        alignment.rows,
-        not (
-            refinement.partitions
-            or refinement.model.conditioned
-            or any(refinement.constant_sites or ())
-        ),
+    rows = alignment.rows
+    is_plain = not (
+        refinement.partitions
+        or refinement.model.conditioned
+        or any(refinement.constant_sites or ())
     )
     is_sparse = isinstance(rows, SparseRows) and rows.is_nearly_constant
     return (

@@ -268,10 +268,8 @@ def _similar_pairs(
 ) -> list[tuple[int, int]]:
     points = []
     for each in found:
-        process, rates = (
-            process_for(each.estimate),
-            [each.estimate.rate or 1, each.estimate.gamma or 1],
-        )
+        process = process_for(each.estimate)
+        rates = [each.estimate.rate or 1, each.estimate.gamma or 1]
         exchanges = np.log(process.exchanges[np.triu_indices(4, 1)] + 0.1)
         logs = np.log(np.minimum(rates, [np.inf, 5])) * [3, 1]
         points.append([*logs, *(exchanges - exchanges.mean()) / 2, *(10 * process.frequencies)])

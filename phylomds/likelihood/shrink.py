@@ -36,10 +36,8 @@ def shrink(
         raise OptionError('a penalty excludes supports, `constraint`, `add` and `effort="score"`')
     alignment, start = matched(alignment, tree)
     guide = penalty.guide and _matched_guide(penalty.guide, start.names, penalty.guide_lengths)
-    plan, strengths = (
-        Plan(start, refinement.effort, refinement.seed, Constraint.none()),
-        penalty.strengths,
-    )
+    plan = Plan(start, refinement.effort, refinement.seed, Constraint.none())
+    strengths = penalty.strengths
     problem, best = ml_tree(Problem.of(alignment, refinement), plan)
     if guide:
         searches, refits = refinement.effort != "lengths", not penalty.guide_lengths

@@ -78,10 +78,8 @@ class _Compressed(Subproblems):
     @contextmanager
     def engine(self, subproblem: Subproblem) -> Iterator[Engine]:
         patterns = self.patterns_of(subproblem)
-        tables, tips = (
-            tables_for(self._models, patterns),
-            patterns.possible_states(np.arange(len(patterns))),
-        )
+        tables = tables_for(self._models, patterns)
+        tips = patterns.possible_states(np.arange(len(patterns)))
         buffer = new_buffer(len(patterns), tables, self.whole.precision)
         yield make_engine(
             subproblem.tree, (tips, []), patterns.weights, tables, buffer, self.whole.floor
@@ -96,10 +94,8 @@ def _ancestral_rows(whole: SparseTree, rows: SparseRows, nodes: Ints) -> SparseR
     tree = Tree(whole.patterns.names, numbers[parents[old]], np.zeros(len(old)))
     found = ancestors(tree, Genomes.of(rows), numbers[nodes])
     order = np.argsort(found.nodes, kind="stable")
-    bounds, sites = (
-        np.searchsorted(found.nodes[order], np.arange(len(nodes) + 1)),
-        found.sites[order].astype(np.int32),
-    )
+    bounds = np.searchsorted(found.nodes[order], np.arange(len(nodes) + 1))
+    sites = found.sites[order].astype(np.int32)
     return replace(
         rows, bounds=bounds, starts=sites, stops=sites + 1, symbols=BASES[found.new[order]]
     )

@@ -31,11 +31,9 @@ class _Sweep(NamedTuple):
 
 def sparse_log_likelihood(tree: Tree, rows: SparseRows, model: Model) -> float:
     """The rows are in the order of the leaves, and their reference has only bases."""
-    tree, process, mixture = (
-        tree.collapsed(tree.lengths == 0),
-        process_for(model),
-        site_rates(model),
-    )
+    tree = tree.collapsed(tree.lengths == 0)
+    process = process_for(model)
+    mixture = site_rates(model)
     values, right, left = process.spectrum()
     sites, weights = rows.distinct_sites()
 

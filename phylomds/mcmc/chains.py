@@ -99,10 +99,8 @@ def run_chains(
         for reached in _fill(sampler, schedule, reached):  # noqa: B020
             if checkpoint:
                 checkpoint.save(job, reached, now=reached.kept == schedule.iterations)
-        verdict, length = (
-            sampler.diagnose_chains(reached.draws),
-            reached.iteration - schedule.burn_in,
-        )
+        verdict = sampler.diagnose_chains(reached.draws)
+        length = reached.iteration - schedule.burn_in
         if verdict.is_good or 2 * length > schedule.max_iterations:
             break
         log.info(f"sampling on after {length:,} iterations: {verdict}")

@@ -59,10 +59,8 @@ class Placer(NamedTuple):
         has = np.arange(16)[:, None] >> np.arange(4) & 1
         costs = np.where(has, np.where(np.eye(4), 0, -np.log(abs(rates)))[:, None], np.inf)
         count = len(genomes.reference)
-        sites, lists = (
-            np.zeros(count, SITE),
-            (np.empty(count, np.int64), np.empty((count, 2), np.int64)),
-        )
+        sites = np.zeros(count, SITE)
+        lists = np.empty(count, np.int64), np.empty((count, 2), np.int64)
         sites["possible"] = 1 << genomes.reference
         return cls(costs.min(axis=2), costs.argmin(axis=2), sites, *lists, np.zeros(1, QUERY))
 
@@ -151,11 +149,9 @@ def _walk(
             site = sites[own["site"]]
             if site["walk"] == query["walk"] or (node == edge and not _is_shared(placer, own)):
                 continue
-            site["walk"], possible, at_root = (
-                query["walk"],
-                site["possible"],
-                genomes.reference[own["site"]],
-            )
+            site["walk"] = query["walk"]
+            possible = site["possible"]
+            at_root = genomes.reference[own["site"]]
             query["steps"] += 1
             if not possible >> at_root & 1:
                 unmet, unmet_cost = unmet - 1, unmet_cost - placer.costs[at_root, possible]
@@ -174,17 +170,13 @@ def _list_mismatches(tree: MutationTree, genomes: Genomes, placer: Placer, misma
     query = placer.query[0]
     _, count, _ = _walk(tree, genomes, placer, query["edge"], math.inf)
     for row in range(count):
-        mismatches[row, 0], mismatches[row, 1] = (
-            placer.mismatches[row, 0],
-            placer.mismatches[row, 1],
-        )
+        mismatches[row, 0] = placer.mismatches[row, 0]
+        mismatches[row, 1] = placer.mismatches[row, 1]
     for site in placer.differing[: query["size"]]:
         if placer.sites[site]["walk"] != query["walk"]:
-            mismatches[count, 0], mismatches[count, 1], count = (
-                site,
-                genomes.reference[site],
-                count + 1,
-            )
+            mismatches[count, 0] = site
+            mismatches[count, 1] = genomes.reference[site]
+            count = count + 1
     return count
 
 
@@ -203,10 +195,8 @@ def _try(tree: MutationTree, genomes: Genomes, placer: Placer, edge: int) -> boo
     query = placer.query[0]
     if tree.nodes[edge]["visit"] == query["search"]:
         return False
-    tree.nodes[edge]["visit"], most = (
-        query["search"],
-        query["cost"] + _MOST_NOISE * placer.temperature,
-    )
+    tree.nodes[edge]["visit"] = query["search"]
+    most = query["cost"] + _MOST_NOISE * placer.temperature
     cost = _walk(tree, genomes, placer, edge, most)[0]
     if cost < most and placer.temperature:
         cost += placer.temperature * math.log(-math.log(_random(query["walk"])))

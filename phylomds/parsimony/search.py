@@ -50,10 +50,8 @@ class MutationSearch:
 
         Its root is the reference.
         """
-        changes, inner = (
-            mutations_on(start, Genomes.of(self._rows.of_taxa(taxa))),
-            start.root - len(start),
-        )
+        changes = mutations_on(start, Genomes.of(self._rows.of_taxa(taxa)))
+        inner = start.root - len(start)
         at_root, reference = changes.nodes == start.root, self._rows.reference.copy()
         reference[changes.sites[at_root]] = BASES[changes.new[at_root]]
         self._restart(self._rows.with_reference(reference, changes.sites[at_root]), inner)

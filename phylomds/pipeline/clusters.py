@@ -61,10 +61,8 @@ def single_linkage(
     for limit, own, found in zip(limits, roots, numbers):
         _, places, sizes = np.unique(own, return_inverse=True, return_counts=True)
         found[order] = np.argsort(np.argsort(-sizes, kind="stable"))[places] + 1
-        clusters, alone = (
-            counted((sizes > 1).sum(), "cluster"),
-            counted((sizes == 1).sum(), "sample"),
-        )
+        clusters = counted((sizes > 1).sum(), "cluster")
+        alone = counted((sizes == 1).sum(), "sample")
         log.info(f"within {limit:g}: {clusters} of two or more, and {alone} alone")
     return dict(zip(data.names, map(tuple, numbers.T.tolist())))
 

@@ -82,11 +82,9 @@ def tree_without_matrix(source: DistanceSource, seed: int, *, lenient: bool = Fa
 
 def _by_mutations(source: SparseDistances, seed: int) -> Tree:
     """At a big polytomy a genome's nearest is seldom its relative, which shares its mutations."""
-    tree, model, sites = (
-        mutation_tree(source.names, source.rows, seed),
-        source.model,
-        source.site_count,
-    )
+    tree = mutation_tree(source.names, source.rows, seed)
+    model = source.model
+    sites = source.site_count
     if model.name == "snp":
         return replace(tree, lengths=(tree.lengths * sites).round())
     left_out = 0 if model.constant_sites is None else model.constant_sites.sum()

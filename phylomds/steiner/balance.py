@@ -44,10 +44,8 @@ def balance(
     for place in range(len(order) - 1, -1, -1):
         node = order[place]
         if node >= leaves:
-            share, own, above = (
-                1 / (1 + reach[node] * pull[node]),
-                points[node],
-                points[parents[node]],
-            )
+            share = 1 / (1 + reach[node] * pull[node])
+            own = points[node]
+            above = points[parents[node]]
             for axis in range(len(own)):
                 own[axis] += share * (above[axis] - own[axis])

@@ -55,11 +55,9 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
         start = start.binary()
         start = replace(start, lengths=np.full(len(start.parents), quantised.largest / 100))
 
-    misfit, rng, summarise = (
-        quantised.misfit(),
-        np.random.default_rng(seed),
-        partial(Summaries, quantised),
-    )
+    misfit = quantised.misfit()
+    rng = np.random.default_rng(seed)
+    summarise = partial(Summaries, quantised)
     floor = max(1.0, SEARCH_FLOOR * misfit)
     tree = BinaryTree.of(start, floor)
     # A second cut brings together the relatives that the first one parted.

@@ -75,12 +75,10 @@ def improve(tree: BinaryTree, q: Floats, variances: Floats, floor: float, *, mov
 
 @kernel
 def _hill_climb(search: _Search, moves: bool) -> float:
-    adjacency, dirty, order, parents = (
-        search.tree.adjacency,
-        search.dirty,
-        search.walk[0],
-        search.walk[1],
-    )
+    adjacency = search.tree.adjacency
+    dirty = search.dirty
+    order = search.walk[0]
+    parents = search.walk[1]
     gain = 0.0
     for _ in range(_MOST_SWEEPS if moves else _LENGTH_SWEEPS):
         fill_preorder(adjacency, len(adjacency) - 1, order, parents, search.walk[2])
@@ -254,11 +252,9 @@ def _try_spr(search: _Search, attachment: int, subtree: int) -> float:
                 behind, v_behind, q_behind = other_side, variances[other_side] + gap, q_other
             else:
                 earlier = other_side if depth == 1 else len(adjacency) + depth - 1
-                behind, v_earlier, q_behind = (
-                    len(adjacency) + depth,
-                    trail[height, 0],
-                    trail[height, 1],
-                )
+                behind = len(adjacency) + depth
+                v_earlier = trail[height, 0]
+                q_behind = trail[height, 1]
                 sibling = third(adjacency, previous, search.orientation[previous], node)
                 v_sibling = _reach(search, sibling, previous)
                 _merge(points, variances, behind, earlier, v_earlier, sibling, v_sibling)

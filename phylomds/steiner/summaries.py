@@ -65,11 +65,9 @@ class Summaries:
 
     def q(self, subproblem: Subproblem) -> Floats:
         """q between the tips of a subproblem: the mean q of two points' taxa, less both spreads."""
-        taxa, means, spreads = (
-            len(subproblem.taxa),
-            self._means[subproblem.sides],
-            self._spreads[subproblem.sides],
-        )
+        taxa = len(subproblem.taxa)
+        means = self._means[subproblem.sides]
+        spreads = self._spreads[subproblem.sides]
         q = np.empty((subproblem.tip_count, subproblem.tip_count))
         q[:taxa, :taxa] = self._quantised.among(subproblem.taxa)
         q[taxa:, :taxa] = means[:, subproblem.taxa] - spreads[:, None]

@@ -161,10 +161,8 @@ def regraft(tree: BinaryTree, attachment: int, subtree: int, one: int, other: in
     left, right = beyond(adjacency, attachment, subtree)
     gap = length_of(tree, attachment, left) + length_of(tree, attachment, right)
     half = length_of(tree, one, other) / 2
-    left_slot, right_slot = (
-        slot_of(adjacency, attachment, left),
-        slot_of(adjacency, attachment, right),
-    )
+    left_slot = slot_of(adjacency, attachment, left)
+    right_slot = slot_of(adjacency, attachment, right)
     adjacency[left, slot_of(adjacency, left, attachment)] = right
     adjacency[right, slot_of(adjacency, right, attachment)] = left
     set_length(tree, left, right, gap)
@@ -181,9 +179,7 @@ def interchange(tree: BinaryTree, one: int, a: int, other: int, b: int) -> None:
     """The NNI in which `one`'s neighbour a and `other`'s b trade places, edges and all."""
     adjacency, lengths = tree
     first, second = slot_of(adjacency, one, a), slot_of(adjacency, other, b)
-    adjacency[a, slot_of(adjacency, a, one)], adjacency[b, slot_of(adjacency, b, other)] = (
-        other,
-        one,
-    )
+    adjacency[a, slot_of(adjacency, a, one)] = other
+    adjacency[b, slot_of(adjacency, b, other)] = one
     adjacency[one, first], adjacency[other, second] = b, a
     lengths[one, first], lengths[other, second] = lengths[other, second], lengths[one, first]

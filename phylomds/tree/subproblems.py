@@ -62,10 +62,8 @@ def cut(tree: BinaryTree, size: int, rng: np.random.Generator) -> list[Subproble
         nodes = np.concatenate([tips, inner])
         local[nodes] = np.arange(len(nodes))
         own_adjacency, own_lengths = np.full((len(nodes), 3), -1), lengths[nodes]
-        own_adjacency[len(tips) :], own_adjacency[: len(tips), 0] = (
-            local[neighbours],
-            local[anchors],
-        )
+        own_adjacency[len(tips) :] = local[neighbours]
+        own_adjacency[: len(tips), 0] = local[anchors]
         own_lengths[: len(tips), 0] = lengths[tips, slots]
         pseudo_leaves = tips[tips >= taxa]
         sides = np.where(
@@ -85,19 +83,15 @@ def cut(tree: BinaryTree, size: int, rng: np.random.Generator) -> list[Subproble
 
 def rejoin(subproblems: list[Subproblem]) -> BinaryTree:
     """The whole tree. A cut edge gets the mean of its two lengths."""
-    anchors, cut_lengths = (
-        np.empty(2 * len(subproblems) - 2, np.int64),
-        np.empty(2 * len(subproblems) - 2),
-    )
+    anchors = np.empty(2 * len(subproblems) - 2, np.int64)
+    cut_lengths = np.empty(2 * len(subproblems) - 2)
     all_edges, all_lengths = [], []
     for subproblem in subproblems:
         numbers = np.concatenate([subproblem.taxa, subproblem.sides, subproblem.inner])
         edges, lengths = subproblem.tree.edges()
         pseudo_leaves = slice(len(subproblem.taxa), subproblem.tip_count)
-        anchors[subproblem.sides], cut_lengths[subproblem.sides] = (
-            numbers[edges[pseudo_leaves, 1]],
-            lengths[pseudo_leaves],
-        )
+        anchors[subproblem.sides] = numbers[edges[pseudo_leaves, 1]]
+        cut_lengths[subproblem.sides] = lengths[pseudo_leaves]
         all_edges += [numbers[edges[: pseudo_leaves.start]], numbers[edges[pseudo_leaves.stop :]]]
         all_lengths += [lengths[: pseudo_leaves.start], lengths[pseudo_leaves.stop :]]
     all_edges.append(anchors.reshape(-1, 2))

@@ -42,16 +42,12 @@ def _distances(
     """`terms[k]` is what a group of k leaves adds to an entropy."""
     capacity = ids.shape[1] + LANES
     distances, taxa = np.empty(len(ids)), len(terms) - 1
-    seen_in, left, right = (
-        np.full(len(bits), -2),
-        np.empty(capacity, np.int64),
-        np.empty(capacity, np.int64),
-    )
+    seen_in = np.full(len(bits), -2)
+    left = np.empty(capacity, np.int64)
+    right = np.empty(capacity, np.int64)
     costs, work = np.empty(capacity * capacity, np.int64), np.empty((7, capacity), np.int64)
-    right_bits, overlaps = (
-        np.empty((bits.shape[1], capacity), np.uint64),
-        np.empty((3, capacity), np.int64),
-    )
+    right_bits = np.empty((bits.shape[1], capacity), np.uint64)
+    overlaps = np.empty((3, capacity), np.int64)
     for split in own:
         seen_in[split] = -1
     for tree in range(len(ids)):
@@ -73,10 +69,8 @@ def _distances(
         for column in range(size):
             row = work[0, column]
             # A split without a partner is matched with the empty one.
-            a, b = (
-                sizes[left[row]] if row < rows else 0,
-                sizes[right[column]] if column < columns else 0,
-            )
+            a = sizes[left[row]] if row < rows else 0
+            b = sizes[right[column]] if column < columns else 0
             both = 0
             for word in range(bits.shape[1] if a and b else 0):
                 both += signed(popcount(bits[left[row], word] & bits[right[column], word]))

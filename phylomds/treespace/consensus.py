@@ -121,10 +121,8 @@ def with_supports(tree: Tree, trees: Sequence[Tree], *, transfer: bool = False) 
         for weight, (own, is_decided) in zip(
             shares(trees), parallel_map(support_from, range(len(trees)))
         ):
-            supports, deciding = (
-                supports + weight * own * is_decided,
-                deciding + weight * is_decided,
-            )
+            supports = supports + weight * own * is_decided
+            deciding = deciding + weight * is_decided
             advance(1)
     if any(len(each) < size for each in trees):
         log.info("some trees lack leaves, so each split is counted among those that can decide it")

@@ -35,19 +35,15 @@ class Forest(NamedTuple):
 def new_forest(guide_links: Ints, root_leaf: int, steps: int) -> Forest:
     """Arrays for comparing trees with a guide, both hanging beside one leaf."""
     size = len(guide_links) + 1
-    log, trail, walk = (
-        np.empty((size, 3), np.int64),
-        np.empty((size, 4), np.int64),
-        np.empty((4, size), np.int64),
-    )
+    log = np.empty((size, 3), np.int64)
+    trail = np.empty((size, 4), np.int64)
+    walk = np.empty((4, size), np.int64)
     guide = np.empty((size // 2, 2), dtype=np.int64)
     per_node = np.empty((4, size), dtype=np.int64)
     forest = Forest._make([guide, *per_node, log, trail, walk, np.array([0, steps])])
     plant(forest, guide_links, root_leaf)
-    guide[:], forest.representatives[:] = (
-        np.argsort(forest.parents[:-1], kind="stable").reshape(-1, 2),
-        np.arange(size),
-    )
+    guide[:] = np.argsort(forest.parents[:-1], kind="stable").reshape(-1, 2)
+    forest.representatives[:] = np.arange(size)
     return forest
 
 
@@ -72,10 +68,8 @@ def plant(forest: Forest, adjacency: Ints, root_leaf: int) -> None:
         if node == root_leaf or above[node] == root_leaf:
             parent, sibling = top, adjacency[root_leaf, 0] + root_leaf - node
         else:
-            parent, sibling = (
-                numbers[above[node]],
-                third(adjacency, above[node], above[above[node]], node),
-            )
+            parent = numbers[above[node]]
+            sibling = third(adjacency, above[node], above[above[node]], node)
         forest.parents[numbers[node]], forest.siblings[numbers[node]] = parent, numbers[sibling]
     forest.parents[top], forest.counters[_LOGGED] = -1, 0
     forest.counters[_STEPS_LEFT] -= len(adjacency)
@@ -194,11 +188,9 @@ def agrees_within(forest: Forest, cuts: int) -> int:
         elif choice >= 2 + max(0, branches) or price > left:
             depth -= 1
         else:
-            trail[depth, 0], trail[depth, 1], trail[depth, 3] = (
-                place,
-                forest.counters[_LOGGED],
-                choice + 1,
-            )
+            trail[depth, 0] = place
+            trail[depth, 1] = forest.counters[_LOGGED]
+            trail[depth, 3] = choice + 1
             _take(forest, a, c, branches, choice)
             if left == price or least_cuts(forest, place, False, left - price + 1) <= left - price:
                 depth += 1
@@ -262,11 +254,9 @@ def hopeful_moves(
     for node in order[: len(adjacency)]:
         numbers[node] = node == attachment or (node != subtree and numbers[above[node]])
         if numbers[node] and node != attachment and above[node] != attachment:
-            found[candidates, 0], found[candidates, 1], candidates = (
-                above[node],
-                node,
-                candidates + 1,
-            )
+            found[candidates, 0] = above[node]
+            found[candidates, 1] = node
+            candidates = candidates + 1
     for index in range(candidates):
         copy_cells(adjacency, moved.adjacency)
         regraft(moved, attachment, subtree, found[index, 0], found[index, 1])

@@ -161,10 +161,8 @@ class _Search:
         return None
 
     def _neighbours(self, tree: Graph, target: Graph, cuts: int) -> Iterator[Graph]:
-        (adjacency, nodes), forest = (
-            _adjacency(tree),
-            forests.new_forest(_adjacency(target)[0], 0, 0),
-        )
+        adjacency, nodes = _adjacency(tree)
+        forest = forests.new_forest(_adjacency(target)[0], 0, 0)
         scratch = BinaryTree(np.empty_like(adjacency), np.zeros(adjacency.shape))
         found = np.empty((len(adjacency), 2), dtype=np.int64)
         for attachment in range(len(adjacency) // 2 + 1, len(adjacency)):

@@ -98,10 +98,8 @@ class TreeSampler:
 
     def start(self, chain: int, rng: np.random.Generator) -> Arrays:
         """Chains start on different local optima, so that they disagree unless they mix."""
-        tree, (powers, prior_mean, unit, _) = (
-            self._optima[chain % len(self._optima)].tree,
-            self._design,
-        )
+        tree = self._optima[chain % len(self._optima)].tree
+        powers, prior_mean, unit, _ = self._design
         ladder = _Ladder(
             np.array([tree.adjacency] * len(powers)),
             np.clip([tree.lengths] * len(powers), unit / 2, 20 * prior_mean),
@@ -189,10 +187,8 @@ def _iterate(
     powers, steps, nodes = design.powers, ladder.steps, ladder.links.shape[1]
     values, forces = np.empty(len(powers)), np.empty(nodes - 1)
     for level in range(len(powers)):
-        engine, target = (
-            engines[min(level, 1)],
-            Target(powers[level], design.prior_mean, design.unit),
-        )
+        engine = engines[min(level, 1)]
+        target = Target(powers[level], design.prior_mean, design.unit)
         tree, masses = BinaryTree(ladder.links[level], ladder.lengths[level]), ladder.masses[level]
         set_tree(engine, tree)
         step = steps[level] * (0.5 + rng.random())

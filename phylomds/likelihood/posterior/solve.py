@@ -61,10 +61,8 @@ def sample_trees(
     alignment, start = matched(alignment, start)
     problem, schedule = Problem.of(alignment, sampling), sampling.schedule
     iterations = max(schedule.iterations, -(-sampling.trees // schedule.chains))
-    schedule, (constraint, start) = (
-        replace(schedule, iterations=iterations),
-        constraint_on(sampling.constraint, start),
-    )
+    schedule = replace(schedule, iterations=iterations)
+    constraint, start = constraint_on(sampling.constraint, start)
     problem, best = ml_tree(problem, Plan(start, "search", schedule.seed, constraint))
     patterns = problem.patterns
     data = patterns.names, patterns.symbols, patterns.weights

@@ -95,11 +95,9 @@ def _iterate(
     (table, degrees, pairs, prior), (points, spreads, scalars) = posterior, state
     dims, size = drawn_points.shape[1:]
     gradient, trial_gradient = np.empty(points.shape), np.empty(points.shape)
-    trial, momentum, mobility = (
-        np.empty(points.shape),
-        np.empty((dims, size)),
-        np.empty((dims, size)),
-    )
+    trial = np.empty(points.shape)
+    momentum = np.empty((dims, size))
+    mobility = np.empty((dims, size))
     lanes = np.empty((dims, LANES))
     sums = pair_sums(table, points, scalars[_NOISE], gradient, lanes)
     for iteration in range(len(drawn_points) * thin):

@@ -74,10 +74,8 @@ class Particles(PointSampler):
         log_prior, drawn = self.log_prior(theta), []
         for iteration in range(block.count * block.thin):
             proposed = theta + step * rng.standard_normal(len(theta))
-            (new_log_z, new_points), new_prior = (
-                self.filter(proposed, rng),
-                self.log_prior(proposed),
-            )
+            new_log_z, new_points = self.filter(proposed, rng)
+            new_prior = self.log_prior(proposed)
             accepted = new_log_z + new_prior - log_z - log_prior > -rng.exponential()
             if accepted:
                 theta, points, log_z, log_prior = proposed, new_points, new_log_z, new_prior

@@ -46,11 +46,9 @@ def _solve(
     has = np.zeros((size, len(sets)), dtype=bool)
     for tree, terminals in enumerate(sets):
         has[terminals, tree] = True
-    solver, trees, unit = (
-        highspy.Highs(),
-        np.arange(len(sets), dtype=np.int32),
-        lengths.mean() / _COST,
-    )
+    solver = highspy.Highs()
+    trees = np.arange(len(sets), dtype=np.int32)
+    unit = lengths.mean() / _COST
     for option, value in {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0}.items():
         solver.setOptionValue(option, value)
     solver.addVars(len(sets), np.zeros(len(sets)), np.ones(len(sets)))
@@ -174,10 +172,8 @@ def _worst_with_first(has: Flags, x: Floats) -> Flags:
     """A set gains (its x) - 1 for each terminal, and pays x for each tree that it touches."""
     shared = has.sum(axis=0) > 1
     has, x = np.ascontiguousarray(has[:, shared]), x[shared]
-    capacity, nodes = (
-        np.concatenate([[1e3 * len(has)], has[1:] @ x - 1, x]),
-        np.arange(sum(has.shape)),
-    )
+    capacity = np.concatenate([[1e3 * len(has)], has[1:] @ x - 1, x])
+    nodes = np.arange(sum(has.shape))
     came_from, queue = np.empty((2, len(nodes) + 1), dtype=np.int64)
     saturate(
         has, nodes[: len(has)], nodes[len(has) :], capacity, np.empty(has.shape), came_from, queue

@@ -101,10 +101,8 @@ def full_trees(points: Floats, spanning: Ints, budget: Budget) -> FullTrees | No
     size = len(points)
     require_memory(24.0 * size**2, "the exact search", "use `exact=False`")
     terminals = points[:, 0] + 1j * points[:, 1]
-    branches, sets = (
-        np.zeros(size, dtype=_BRANCH),
-        np.zeros((size, -(-size // 64)), dtype=np.uint64),
-    )
+    branches = np.zeros(size, dtype=_BRANCH)
+    sets = np.zeros((size, -(-size // 64)), dtype=np.uint64)
     branches["apex"] = branches["middle"] = terminals
     everyone = branches["anchor"] = np.arange(size)
     sets[everyone, everyone // 64] = np.uint64(1) << (everyone % 64).astype(np.uint64)

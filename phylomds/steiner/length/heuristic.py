@@ -137,11 +137,9 @@ def _around(network: _Network, node: int) -> float:
 def _shift(network: _Network, node: int) -> float:
     """Move a Steiner point to the best place among its neighbours. Returns what that saves."""
     points, before = network.points, _around(network, node)
-    a, b, c = (
-        network.tree.adjacency[node, 0],
-        network.tree.adjacency[node, 1],
-        network.tree.adjacency[node, 2],
-    )
+    a = network.tree.adjacency[node, 0]
+    b = network.tree.adjacency[node, 1]
+    c = network.tree.adjacency[node, 2]
     ab, ac = squared_distance(points, a, b), squared_distance(points, a, c)
     of_a, of_b, of_c = fermat_weights(ab, ac, squared_distance(points, b, c))
     for axis in range(points.shape[1]):
@@ -345,12 +343,10 @@ def _try_short_cut(
 @subroutine
 def _turn_parents(network: _Network, first: int, last: int, saved: int) -> None:
     """Mend the parents after a move. Only the nodes of the cycle and those relinked can change."""
-    adjacency, parents, marks, path = (
-        network.tree.adjacency,
-        network.parents,
-        network.marks,
-        network.path,
-    )
+    adjacency = network.tree.adjacency
+    parents = network.parents
+    marks = network.marks
+    path = network.path
     stamp = marks[-1] = marks[-1] + 1
     for place in range(first, last + 1):
         marks[path[place]] = stamp
