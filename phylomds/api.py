@@ -64,9 +64,10 @@ from phylomds.tree.editing import edit_tree
 from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
 from phylomds.tree.tree import Tree
 from phylomds.treespace.compare import compare_all, compare_trees
-from phylomds.treespace.consensus import consensus, with_supports
+from phylomds.treespace.consensus import consensus
 from phylomds.treespace.mean import FrechetMean, frechet_mean
 from phylomds.treespace.pca import PrincipalGeodesic, principal_geodesic
+from phylomds.treespace.supports import with_supports
 
 __all__ = [
     "AlignedPairs",

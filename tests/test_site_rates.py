@@ -16,7 +16,7 @@ from benchmarks import damage
 from phylomds.distances.by_class import distances_by_class
 from phylomds.distances.ml import tabulate_gradients
 from phylomds.distances.packed import Packed
-from phylomds.distances.parsimony import site_changes
+from phylomds.distances.site_changes import site_changes
 from phylomds.steiner.padding import leaf_padding
 from tests.helpers import matrix_of, newick, saved, seeds, split_lengths
 

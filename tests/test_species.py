@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 import phylomds
-from phylomds.distances.gene_trees import EdgeCounts, Genes
 from phylomds.errors import DataError
 from phylomds.formats.species import read_species_map
 from phylomds.simulation.genes import coalescent_genes
+from phylomds.species.edge_counts import mean_edge_counts
+from phylomds.species.genes import Genes
 from phylomds.species.moves import Climber
 from phylomds.species.quartets import count_quartets
 from phylomds.species.sides import Sides
@@ -110,10 +111,8 @@ def test_edge_counts_are_means_over_the_genes_that_hold_a_pair(seed):
     for gene, own in zip(genes, paths):
         rows = [names.index(name) for name in gene.names]
         own[np.ix_(rows, rows)] = gene.path_lengths(np.ones(len(gene.parents)))
-    source = EdgeCounts(names, packed(genes), np.arange(9))
-    assert source.matrix().values == pytest.approx(np.nanmean(paths, axis=0))
-    part = source.of_sites(np.array([0, 0])).of_taxa(np.array([4, 2]))
-    assert part.matrix().values[0, 1] == paths[0, 4, 2]
+    assert mean_edge_counts(names, packed(genes)) == pytest.approx(np.nanmean(paths, axis=0))
+    assert mean_edge_counts(names, packed(genes).only(np.array([0, 0])))[4, 2] == paths[0, 4, 2]
 
 
 def regrafts(tree):

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.data.arrays import Bytes
-from phylomds.runtime.jit import inlined, kernel, popcount, signed
+from phylomds.data.bits import lowest_bit
+from phylomds.runtime.jit import inlined, kernel
 from phylomds.runtime.simd import (
     Vector,
     aligned_zeros,
@@ -143,7 +144,7 @@ def add_posteriors(
             if lanes:
                 store(scratch, spare, posterior)
                 while lanes:
-                    lane = signed(popcount(~lanes & lanes - np.uint64(1)))
+                    lane = lowest_bit(lanes)
                     keep_likeliest(found, at + lane, row, scratch.flat[spare + lane])
                     lanes &= lanes - np.uint64(1)
 

@@ -20,9 +20,8 @@ class WholeScores(NamedTuple):
     """Scores times `scale`. Symbols are numbered by `codes`, those that can score coming first."""
 
     codes: Bytes
-    table: NDArray[
-        Any
-    ]  # (scoring symbols padded to 4s, all symbols); int8 if the kernel's sums fit
+    # (scoring symbols padded to 4s, all symbols); int8 if the kernel's sums fit.
+    table: NDArray[Any]
     best: Ints  # the most that each symbol can score, and at least 0
     gap_open: int
     gap_extend: int

@@ -127,9 +127,8 @@ def subcommand(callback: Callback) -> click.Command:
 class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         kind = "warning: " if record.levelno >= logging.WARNING else ""
-        return ("" if hasattr(record, "bare") else f"phylomds: {kind}") + with_flags(
-            record.getMessage()
-        )
+        prefix = "" if hasattr(record, "bare") else f"phylomds: {kind}"
+        return prefix + with_flags(record.getMessage())
 
 
 def _is_new(message: str, said: set[str]) -> bool:

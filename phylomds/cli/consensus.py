@@ -43,7 +43,8 @@ def command(
     Example: phylomds consensus examples/genes.nwk
     """
     from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.treespace.consensus import consensus, with_supports
+    from phylomds.treespace.consensus import consensus
+    from phylomds.treespace.supports import with_supports
 
     if (onto and (method or rooted is not None)) or (transfer and not onto):
         raise click.UsageError("--transfer needs --onto, which excludes --method and --rooted.")

@@ -15,6 +15,12 @@ from phylomds.options.likelihood import Partition
 if TYPE_CHECKING:
     from phylomds.data.sequences import Sequences
 
+reference_option = click.option(
+    "--reference",
+    type=INPUT,
+    metavar="NAME|FILE",
+    help="Align each sequence to this one alone; or a VCF's reference.",
+)
 filter_options = together(
     click.option(
         "--mask", type=INPUT, metavar="FILE", help="Leave out these sites (BED, or positions)."
@@ -87,11 +93,3 @@ def filters_option(callback: Callback) -> Callback:
         callback(filters=Filters(reference, mask, max_missing), **options)
 
     return together(reference_option, filter_options)(with_filters)
-
-
-reference_option = click.option(
-    "--reference",
-    type=INPUT,
-    metavar="NAME|FILE",
-    help="Align each sequence to this one alone; or a VCF's reference.",
-)

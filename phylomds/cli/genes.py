@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from phylomds.alignment.diagnosis import require_aligned, why_unaligned
 from phylomds.alignment.multiple import align
+from phylomds.cli.filter_options import Filters
 from phylomds.data.sequences import Sequences
 from phylomds.data.supermatrix import concatenate
 from phylomds.errors import OptionError
@@ -16,6 +19,8 @@ from phylomds.formats.streams import error_context
 from phylomds.options.likelihood import Partition
 from phylomds.options.model import AUTO, Model
 from phylomds.options.reading import Reading
+from phylomds.pipeline.filters import without_left_out
+from phylomds.tree.tree import Tree
 
 
 def are_genes(sources: Sequence[str]) -> bool:
@@ -54,3 +59,26 @@ def partitions_for(
         raise OptionError("several alignments get a partition each, so leave out `partitions`")
     found = read_partitions(path, alignment.site_count())
     return [replace(each, model=None) for each in found] if model.name == AUTO else found
+
+
+class FilteredAlignment(NamedTuple):
+    """`pruned` takes from a tree the samples that the filters left out."""
+
+    alignment: Sequences
+    partitions: Sequence[Partition]
+    pruned: Callable[[Tree], Tree]
+
+
+def read_filtered(
+    sources: Sequence[str],
+    reading: Reading,
+    prepare: Callable[[Sequences], Sequences],
+    filters: Filters,
+    partitions: str | None,
+    model: Model,
+) -> FilteredAlignment:
+    """The input of `refine` and `sample`. The partitions are in the columns that are left."""
+    whole, genes = read_genes(sources, reading, lambda gene: prepare(filters.aligned(gene)))
+    alignment, parts = filters.of_alignment(whole, partitions_for(whole, partitions, model, genes))
+    pruned = partial(without_left_out, before=whole.names, after=alignment.names)
+    return FilteredAlignment(alignment, parts, pruned)

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import click
@@ -92,13 +91,12 @@ def command(
 
     Example: phylomds nj examples/mammals.phy | phylomds refine --alignment examples/mammals.fasta
     """
-    from phylomds.cli.genes import as_given, partitions_for, read_genes
+    from phylomds.cli.genes import as_given, read_filtered
     from phylomds.cli.report import Report
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.refine import refine
     from phylomds.likelihood.shrink import shrink
     from phylomds.options.likelihood import Effort, Penalty, Refinement
-    from phylomds.pipeline.filters import without_left_out
 
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
@@ -116,14 +114,11 @@ def command(
             penalty, strengths or (), read_tree(guide) if guide else None, guide_lengths
         )
     with Report(report) as record:
-        sequences, genes = read_genes(
-            alignment, reading, lambda gene: as_given(filters.aligned(gene))
+        sequences, parts, pruned = read_filtered(
+            alignment, reading, as_given, filters, partitions, model
         )
         trees, _ = read_sample(files)
         refuse_unless(len(trees) == 1 and not penalty, "one tree and no penalty", "checkpoint")
-        names, parts = sequences.names, partitions_for(sequences, partitions, model, genes)
-        sequences, parts = filters.of_alignment(sequences, parts)
-        pruned = partial(without_left_out, before=names, after=sequences.names)
         trees = [*map(pruned, trees)]
         refinement = replace(
             refinement, partitions=parts, constraint=constraint and pruned(constraint)

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from phylomds.cli.cluster_options import cluster_options
@@ -64,13 +63,12 @@ def command(
 
     Example: phylomds sample examples/mammals.fasta --model jc69 --rates none | phylomds consensus
     """
-    from phylomds.cli.genes import aligned_if_needed, partitions_for, read_genes
+    from phylomds.cli.genes import aligned_if_needed, read_filtered
     from phylomds.cli.report import Report
     from phylomds.formats.posterior import write_trace
     from phylomds.formats.streams import error_context
     from phylomds.formats.trees import read_tree, write_trees
     from phylomds.likelihood.posterior.solve import sample_trees
-    from phylomds.pipeline.filters import without_left_out
     from phylomds.pipeline.run import start_tree
 
     model, constraint = take_model(options), take_constraint(options)
@@ -78,12 +76,9 @@ def command(
         model, constraint=constraint, schedule=take_schedule(options, seed), **options
     )
     with Report(report) as record:
-        alignment, genes = read_genes(
-            files, reading, lambda gene: aligned_if_needed(filters.aligned(gene))
+        alignment, parts, pruned = read_filtered(
+            files, reading, aligned_if_needed, filters, partitions, model
         )
-        names, parts = alignment.names, partitions_for(alignment, partitions, model, genes)
-        alignment, parts = filters.of_alignment(alignment, parts)
-        pruned = partial(without_left_out, before=names, after=alignment.names)
         sampling = replace(sampling, partitions=parts, constraint=constraint and pruned(constraint))
         record.finished("read")
         with error_context(files[0]):

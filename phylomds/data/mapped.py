@@ -9,13 +9,10 @@ import numpy as np
 from phylomds.data.alphabets import DNA
 from phylomds.data.arrays import Bytes, Flags
 from phylomds.data.sequences import Sequences
-from phylomds.data.sparse_rows import SparseRows
+from phylomds.data.sparse_rows import ABSENT, UNKNOWN, SparseRows
 from phylomds.errors import DataError, OptionError
 from phylomds.runtime.messages import some
 from phylomds.runtime.resources import require_memory
-
-#: In a reference: a constant base that is not given, and a site of which nothing is said.
-UNKNOWN, ABSENT = b"N?"
 
 
 def mapped_rows(sequences: Sequences) -> SparseRows | None:

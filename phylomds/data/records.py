@@ -42,11 +42,12 @@ def tidied_records(
     raws = raw_rows()
     seen = list(islice(raws, 2))
     length = len(seen[0]) if seen else 0
-    seen += islice(raws, 0 if length >= GENOME else 200 if length >= LEAST_SITES else None)
+    if length < GENOME:
+        seen += islice(raws, 200 if length >= LEAST_SITES else None)
     alphabet = ALPHABETS[kind] if kind else recognise(seen)
     has_matches = dots == "matches" or (not dots and _dots_are_matches(seen, alphabet))
     first = _letters(seen[0]) if has_matches and seen else None
-    seen.reverse()
+    seen.reverse()  # so that each raw row is freed as it is taken
     unread = chain((seen.pop() for _ in range(len(seen))), raws)
     if first is not None:
         unread = chain(_spelt_out(raw, first) for raw in unread)

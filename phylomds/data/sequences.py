@@ -13,7 +13,7 @@ from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.names import Names, checked_names
 from phylomds.data.packed_rows import PackedRows
 from phylomds.data.records import compact, packed, tidied_records
-from phylomds.data.sparse_rows import SparseRows
+from phylomds.data.sparse_rows import UNKNOWN, SparseRows
 from phylomds.errors import DataError
 from phylomds.runtime.messages import log, some
 
@@ -46,7 +46,7 @@ class Sequences:
     @classmethod
     def from_rows(cls, names: list[str], rows: Sequence[bytes], alphabet: Alphabet) -> "Sequences":
         """The same for rows that are tidy already."""
-        if not all(lengths := [1] if isinstance(rows, _Compact) else [*map(len, rows)]):
+        if not isinstance(rows, _Compact) and not all(lengths := [*map(len, rows)]):
             _warn_empty([name for name, length in zip(names, lengths) if not length], len(names))
             names, rows = [*compress(names, lengths)], [*filter(None, rows)]
         if len(set(names)) < len(names):
@@ -111,7 +111,7 @@ class Sequences:
             rows = compact(iter(rows))
         if not isinstance(rows, SparseRows):
             return self
-        if rows.is_nearly_constant or b"N"[0] in rows.reference:
+        if rows.is_nearly_constant or UNKNOWN in rows.reference:
             return replace(self, rows=rows.from_consensus)
         if rows is not self.rows:
             return self

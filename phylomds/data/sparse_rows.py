@@ -20,7 +20,9 @@ LEAST_SITES = 2000
 
 BASES = np.frombuffer(DNA.states, np.uint8)
 _STATES = np.frombuffer(DNA.codes, np.uint8)
-_UNKNOWN, _ABSENT, _GAP = b"N?-"
+_GAP = ord("-")
+#: In a reference: a constant base that is not given, and a site of which nothing is said.
+UNKNOWN, ABSENT = b"N?"
 
 
 def ranges(starts: NDArray[Any], stops: NDArray[Any]) -> Ints:
@@ -125,7 +127,7 @@ class SparseRows(Sequence[bytes]):
 
     def known_counts(self) -> Ints:
         """The known sites of each row."""
-        is_known = (_STATES[self.reference] < len(BASES)) | (self.reference == _UNKNOWN)
+        is_known = (_STATES[self.reference] < len(BASES)) | (self.reference == UNKNOWN)
         return is_known.sum() - self.covered(is_known) + self.row_sums(self.is_base)
 
     def depth(self) -> Ints:
@@ -137,7 +139,7 @@ class SparseRows(Sequence[bytes]):
 
     def variable_sites(self) -> Ints:
         """Those at which a row has another base than the reference, or an ambiguity code."""
-        codes = self.only(~np.isin(self.symbols, [_UNKNOWN, _ABSENT, _GAP]))
+        codes = self.only(~np.isin(self.symbols, [UNKNOWN, ABSENT, _GAP]))
         return np.flatnonzero(codes.depth())
 
     def distinct_sites(self) -> tuple[Ints, Ints]:
@@ -178,8 +180,8 @@ class SparseRows(Sequence[bytes]):
         G and T in turn. All that is unknown is N.
         """
         rows = (
-            self.of_sites(np.flatnonzero(self.reference != _ABSENT))
-            if _ABSENT in self.reference
+            self.of_sites(np.flatnonzero(self.reference != ABSENT))
+            if ABSENT in self.reference
             else self
         )
         bases = rows.only(rows.is_base)
@@ -193,7 +195,7 @@ class SparseRows(Sequence[bytes]):
         others = np.flatnonzero(_STATES[reference] == len(BASES))
         reference[others], reference[sites] = BASES[others % 4], BASES[counts[:, :4].argmax(axis=1)]
         rows = rows.with_reference(reference, sites[reference[sites] != rows.reference[sites]])
-        rows.symbols[np.isin(rows.symbols, [*b"-?*X"])] = _UNKNOWN
+        rows.symbols[np.isin(rows.symbols, [*b"-?*X"])] = UNKNOWN
         vars(rows)["from_consensus"] = rows
         return rows
 
@@ -245,9 +247,8 @@ class SparseBuilder:
         is_first[1:-1] = (sites[1:] > sites[:-1] + 1) | (symbols[1:] != symbols[:-1])
         is_first[:-1] |= _STATES[symbols] < len(BASES)
         firsts = is_first.nonzero()[0]
-        if len(self._symbols) + len(firsts) > 4 * NEARLY_CONSTANT * len(row) * (
-            len(self._sizes) + 3
-        ):
+        most_entries = 4 * NEARLY_CONSTANT * len(row) * (len(self._sizes) + 3)
+        if len(self._symbols) + len(firsts) > most_entries:
             return False
         self._sizes.append(len(firsts) - 1)
         self._starts += sites[firsts[:-1]].data

@@ -13,7 +13,7 @@ from phylomds.data.pairs import AlignedPairs
 from phylomds.data.precision import DISTANCE_DIGITS, decimals_for, round_in_place
 from phylomds.data.sequences import Sequences
 from phylomds.distances.counts import Counts, TableCounts, WithConstantSites
-from phylomds.distances.formulas import Formula, distance_model, model_name
+from phylomds.distances.formulas import Formula, formula_for, model_name
 from phylomds.distances.ml import Gradients
 from phylomds.distances.packed import Packed
 from phylomds.distances.repair import LEAST_OVERLAP, LITTLE_OVERLAP, SATURATED, repair
@@ -55,7 +55,7 @@ class DistanceModel:
         return replace(self, frequencies=frequencies, constant_sites=counts)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        """Travel to a cluster's workers without the model, which they make anew."""
+        """Travel to a cluster's workers without the cached formula, which cannot be pickled."""
         return DistanceModel, (
             self.name,
             self.frequencies,
@@ -68,7 +68,7 @@ class DistanceModel:
     def _formula(self) -> Formula:
         if (gradients := self.gradients) is not None:
             return lambda counts: counts.ml_distances(gradients)
-        return distance_model(self.name, self.frequencies, self.gamma)
+        return formula_for(self.name, self.frequencies, self.gamma)
 
     def __str__(self) -> str:
         if self.gradients is not None:
@@ -94,7 +94,7 @@ class MatrixBuilder:
     def __init__(
         self, names: Names, model: DistanceModel, known_sites: Floats, count_sites: bool
     ) -> None:
-        self._names, self._formula, self._known_sites = names, model, known_sites
+        self._names, self._model, self._known_sites = names, model, known_sites
         self._least_shared = model.least_shared(known_sites)
         self._square = empty_square(len(names))
         self._sites = empty_square(len(names)) if count_sites else None
@@ -123,7 +123,7 @@ class MatrixBuilder:
     def _block(self, counts: Counts, rows: slice, columns: slice) -> None:
         cells, least = self._square[rows, columns], self._least_shared
         # Adding 0 turns -0.0 into 0.0.
-        np.add(self._formula.distances(counts).reshape(cells.shape), 0.0, out=cells)
+        np.add(self._model.distances(counts).reshape(cells.shape), 0.0, out=cells)
         shared = counts.shared.reshape(cells.shape)
         if self._sites is not None:
             self._sites[rows, columns] = shared
@@ -136,7 +136,7 @@ class MatrixBuilder:
             self._faults[rows, columns], self._has_faults = faults, True
 
     def finish(self, *, lenient: bool = False) -> DistanceMatrix:
-        square, known, is_count = self._square, self._known_sites, self._formula.name == "snp"
+        square, known, is_count = self._square, self._known_sites, self._model.name == "snp"
         for filled, diagonal in ((square, 0), (self._sites, known)):
             if filled is not None:
                 np.fill_diagonal(filled, diagonal)

@@ -36,7 +36,7 @@ def model_name(name: str | None, alphabet: Alphabet, with_gamma: bool) -> str:
     return name
 
 
-def distance_model(name: str, frequencies: Floats, gamma: float | None) -> Formula:
+def formula_for(name: str, frequencies: Floats, gamma: float | None) -> Formula:
     """A model by its checked name, for sequences with those frequencies of the states."""
     if family_for(name, "distance").alphabet == "protein" and name != "poisson":
         gradients = tabulate_gradients(substitution_model(name), gamma)

@@ -209,9 +209,8 @@ def _gather_sites(source: Words, sites: Ints, places: Ints, target: Words) -> No
     for site, place in zip(sites, places):
         old, new = source[site >> 6], target[place >> 6]
         for taxon in range(len(old)):
-            new[taxon] |= (old[taxon] >> np.uint64(site & 63) & np.uint64(1)) << np.uint64(
-                place & 63
-            )
+            bit = old[taxon] >> np.uint64(site & 63) & np.uint64(1)
+            new[taxon] |= bit << np.uint64(place & 63)
 
 
 @kernel

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylomds.checks import require_type
-from phylomds.data.arrays import Ints
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.packed_rows import pack_bits
 from phylomds.data.profiles import ALLELE_BITS, Profiles
@@ -34,9 +33,6 @@ class ProfileDistances(SequenceDistances):
         missing = 1 - self.known_sites.mean() / self.site_count
         loci = counted(self.site_count, "locus", "loci")
         return f"{loci}, {missing:.1%} missing; distances by the alleles that differ"
-
-    def of_taxa(self, taxa: Ints) -> "ProfileDistances":
-        return ProfileDistances(**vars(super().of_taxa(taxa)))
 
 
 def profile_distances(profiles: Profiles, *, count_sites: bool = False) -> DistanceMatrix:

@@ -1,6 +1,7 @@
 """An alignment with its distance model, which measures any of its pairs on demand."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -67,11 +68,10 @@ class SequenceDistances(CountedDistances):
     def site_count(self) -> int:
         return self.packed.sites
 
-    def of_taxa(self, taxa: Ints) -> "SequenceDistances":
+    def of_taxa(self, taxa: Ints) -> Self:
         names = tuple(map(self.names.__getitem__, taxa.tolist()))
-        return SequenceDistances(
-            names, self.packed.of_taxa(taxa), self.model, self.known_sites[taxa]
-        )
+        packed = self.packed.of_taxa(taxa)
+        return replace(self, names=names, packed=packed, known_sites=self.known_sites[taxa])
 
     def of_sites(self, sites: Ints) -> "SequenceDistances":
         return replace(self, packed=self.packed.of_sites(sites))

@@ -9,8 +9,8 @@ from phylomds.data.arrays import Bytes, Floats, Ints
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import name_order
 from phylomds.distances.ml import weighted_dna_gradients, weighted_protein_gradients
-from phylomds.distances.parsimony import site_changes
 from phylomds.distances.sequences import SequenceDistances
+from phylomds.distances.site_changes import site_changes
 from phylomds.joining.neighbour import neighbour_joining
 from phylomds.models.substitution import SubstitutionModel, substitution_model
 from phylomds.tree.tree import Tree

@@ -13,7 +13,7 @@ from phylomds.formats.bare_matrix import is_bare_triangle, parse_bare_triangle, 
 from phylomds.formats.cells import guarded
 from phylomds.formats.matrix_table import looks_like_matrix, parse_matrix_table
 from phylomds.formats.mega import MEGA, mega_distances
-from phylomds.formats.nexus import NEXUS
+from phylomds.formats.nexus import is_nexus
 from phylomds.formats.nexus_data import nexus_distances
 from phylomds.formats.numbers import format_block, format_rows
 from phylomds.formats.phylip_matrix import is_phylip_matrix, parse_phylip_matrix
@@ -75,9 +75,9 @@ def parse_matrix(text: Text, how: Reading) -> DistanceMatrix:
 
 def _whole_file_parser(text: Text) -> Callable[[Text], tuple[list[str], Floats]] | None:
     """The reader of any layout but a table's."""
-    if any(map(NEXUS.match, opening := text.first_lines(3))):
+    if is_nexus(text):
         return lambda text: nexus_distances(text.whole())
-    if any(map(MEGA.match, opening)):
+    if any(map(MEGA.match, text.first_lines(3))):
         return lambda text: mega_distances(text.whole())
     if is_bare_triangle(text):
         return parse_bare_triangle

@@ -23,9 +23,8 @@ def _parse(text: str) -> tuple[dict[str, str], Records]:
     """The settings of !Format in lower case, and each name with the text that follows it."""
     text = _COMMENT.sub(" ", re.split(r"#MEGA\b", text, maxsplit=1, flags=re.I)[1])
     formats = (each for each in _COMMAND.findall(text) if each[1:7].lower() == "format")
-    return dict(_SETTING.findall(" ".join(formats).lower())), _RECORD.findall(
-        _COMMAND.sub(" ", text)
-    )
+    settings = dict(_SETTING.findall(" ".join(formats).lower()))
+    return settings, _RECORD.findall(_COMMAND.sub(" ", text))
 
 
 def holds_distances(opening: str) -> bool:
@@ -55,9 +54,8 @@ def mega_distances(text: str) -> tuple[list[str], Floats]:
     size, square = len(pieces), empty_square(len(pieces))
     is_given = np.tri(size, k=-1, dtype=bool)
     values = np.empty(is_given.sum())
-    if (count := parse_numbers(" ".join(rest for _, rest in pieces) + "\n", values)[0]) != len(
-        values
-    ):
+    count, _ = parse_numbers(" ".join(rest for _, rest in pieces) + "\n", values)
+    if count != len(values):
         raise DataError(f"{size} taxa need {len(values):,} distances, but there are {count:,}")
     square.fill(np.nan)
     square[is_given.T if settings.get("dataformat", "").startswith("upper") else is_given] = values

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from phylomds.errors import DataError
 from phylomds.formats.newick import parse_newick, unquoted
+from phylomds.formats.streams import Text
 from phylomds.tree.tree import Tree
 
 NEXUS = re.compile(r"\s*#NEXUS", re.I)
@@ -43,6 +44,10 @@ class Command(NamedTuple):
     def settings(self) -> dict[str, str]:
         """KEY=VALUE pairs, with the keys in lower case. A key alone has the value ""."""
         return {key.lower(): value for key, value in _SETTING.findall(self.text)}
+
+
+def is_nexus(text: Text) -> bool:
+    return any(map(NEXUS.match, text.first_lines(3)))
 
 
 def commands(text: str) -> Iterator[Command]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -88,9 +89,8 @@ def nexus_records(text: str) -> tuple[Records, str]:
     if (deleted := deleted_taxa(every, names)).any():
         log.info(f"left out what the file deletes: {some(np.array(names)[deleted].tolist())}")
     rows = letters.compress(is_kept & ~excluded, axis=1)
-    return [(n, row.tobytes().decode()) for n, row, x in zip(names, rows, deleted) if not x], found[
-        0
-    ]
+    records = ((name, row.tobytes().decode()) for name, row in zip(names, rows))
+    return list(compress(records, ~deleted)), found[0]
 
 
 def _column_types(block: _Block) -> dict[str, Flags]:
@@ -212,9 +212,8 @@ def nexus_distances(text: str) -> tuple[list[str], Floats]:
     block, triangle = blocks[0], blocks[0].settings.get("triangle", "lower").lower()
     size, skip = block.size("ntax"), not block.says("diagonal", True)
     square = empty_square(size)
-    is_given = {"lower": np.tri(size, k=-skip), "upper": np.tri(size, k=-skip).T}.get(
-        triangle, 1 - skip * np.eye(size)
-    ) > 0
+    lower = np.tri(size, k=-skip, dtype=bool)
+    is_given = {"lower": lower, "upper": lower.T}.get(triangle, lower | lower.T)
     names, cells = _distance_rows(block, is_given.sum(axis=1).tolist())
     missing = unquoted(block.settings.get("missing", "?"))
     for cell in cells:

@@ -101,9 +101,8 @@ def _batches(sequences: Sequences, pairs: Iterator[tuple[Record, Record]]) -> It
         later = np.arange(first + 1, len(names))
         for others in (later[part] for part in blocks(len(later), most)):
             uppers, lowers = zip(*islice(pairs, len(others)))
-            if [r.name for r in uppers + lowers] != [
-                names[i] for i in [first] * len(others) + [*others]
-            ]:
+            expected = [names[first]] * len(others) + [names[other] for other in others]
+            if [record.name for record in uppers + lowers] != expected:
                 raise DataError(
                     f'the pairs of "{names[first]}" are not in the order of `phylomds align`'
                 )

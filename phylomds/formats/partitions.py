@@ -6,7 +6,7 @@ import numpy as np
 
 from phylomds.data.arrays import Flags
 from phylomds.errors import DataError, OptionError
-from phylomds.formats.nexus import NEXUS, Command, commands
+from phylomds.formats.nexus import Command, commands, is_nexus
 from phylomds.formats.nexus_sets import definition, members
 from phylomds.formats.streams import Location, reading
 from phylomds.models.registry import find_family
@@ -30,7 +30,7 @@ def read_partitions(source: Location, sites: int) -> list[Partition]:
         sites: The width of the alignment.
     """
     with reading(source) as text:
-        if any(map(NEXUS.match, text.first_lines(3))):
+        if is_nexus(text):
             found = _from_nexus(list(commands(text.whole())), sites)
         else:
             lines = ((number, line) for number, line in text.lines() if line.lstrip()[0] != "#")

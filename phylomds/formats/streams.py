@@ -63,7 +63,7 @@ class Text:
         return "".join(self.peek_blocks())
 
     def blocks(self, first_line: int = 1) -> Iterator[str]:
-        """Subproblems that each end with a newline, from a line that has been looked at."""
+        """The text in blocks of whole lines, from a line that has been looked at."""
         yield "".join(self._seen).split("\n", first_line - 1)[-1]
         yield from self._blocks
 

@@ -123,9 +123,8 @@ class Table:
             widths, lines = np.empty((2, count), dtype=np.int64)
             spans = np.zeros((count, len(labelled), 3), dtype=np.int64)
             rows, marks = _scan(text, self.separator, labelled, values, widths, lines, spans)
-            return Block(
-                text, values[:rows], widths[:rows], lines[:rows], spans[:rows], marks
-            ), count
+            block = Block(text, values[:rows], widths[:rows], lines[:rows], spans[:rows], marks)
+            return block, count
 
         line, marks = self._first_line, 0
         for block, count in parallel_map(scan, self._text.blocks(self._first_line)):

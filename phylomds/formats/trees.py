@@ -6,7 +6,7 @@ from itertools import chain, groupby
 
 from phylomds.errors import DataError
 from phylomds.formats.newick import format_newick, parse_newick
-from phylomds.formats.nexus import NEXUS, nexus_runs
+from phylomds.formats.nexus import is_nexus, nexus_runs
 from phylomds.formats.streams import Location, Text, error_context, reading, write
 from phylomds.tree.tree import Tree
 
@@ -30,20 +30,16 @@ def read_runs(source: Location) -> list[list[Tree]]:
 
 
 def holds_trees(text: Text) -> bool:
-    opening = text.first_lines(3)
-    return bool(
-        _NEWICK.match("".join(opening)) or _is_table(text) or any(map(NEXUS.match, opening))
-    )
+    return bool(_NEWICK.match("".join(text.first_lines(3)))) or _is_table(text) or is_nexus(text)
 
 
 def _is_table(text: Text) -> bool:
-    return bool(_TREE_CELL.match(text.first_lines(2)[-1])) and not _NEWICK.match(
-        text.first_lines(1)[0]
-    )
+    lines = text.first_lines(2)
+    return bool(_TREE_CELL.match(lines[-1])) and not _NEWICK.match(lines[0])
 
 
 def parse_runs(text: Text) -> list[list[Tree]]:
-    if any(map(NEXUS.match, text.first_lines(3))):
+    if is_nexus(text):
         runs = nexus_runs(text.whole())
     elif _is_table(text):
         runs = _table_runs(text.whole())

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from phylomds.data.alphabets import DNA, state_sets
 from phylomds.data.arrays import Bytes, Ints
-from phylomds.data.mapped import ABSENT, UNKNOWN, contig_starts
+from phylomds.data.mapped import contig_starts
 from phylomds.data.names import Names, checked_names
 from phylomds.data.sequences import Sequences
-from phylomds.data.sparse_rows import SparseRows
+from phylomds.data.sparse_rows import ABSENT, UNKNOWN, SparseRows
 from phylomds.errors import DataError
 from phylomds.formats.numbers import NEWLINE, TAB, as_bytes
 from phylomds.formats.streams import Text

@@ -15,7 +15,7 @@ from phylomds.likelihood.problem import Problem
 from phylomds.likelihood.rate_classes import with_rate_classes
 from phylomds.likelihood.search import (
     Perturbation,
-    fit_numbers,
+    fit_lengths_and_models,
     iterated_local_search,
     search,
     sweep_lengths,
@@ -100,14 +100,13 @@ class _Search:
         if searches:
             fitted = replace(fitted, constraint=plan.constraint.of_taxa(distinct))
             data = patterns.symbols, patterns.weights, self._problem.models
-            steps = (
-                self._steps(len(own))
-                if plan.fresh is None
-                else [self._around(np.flatnonzero(np.isin(distinct, plan.fresh)))]
-            )
+            if plan.fresh is None:
+                steps = self._steps(len(own))
+            else:
+                steps = [self._around(np.flatnonzero(np.isin(distinct, plan.fresh)))]
             fitted = take_steps(steps, fitted, plan, data, self._parameters)
         rng = np.random.default_rng(plan.seed)
-        fitted = fit_numbers(fitted, self._parameters, rng, tolerance=1e-4 * len(own))
+        fitted = fit_lengths_and_models(fitted, self._parameters, rng, tolerance=1e-4 * len(own))
         fitted = without_unsupported(fitted, rng)
         if len(own) < len(patterns):
             whole = with_duplicates(fitted.to_tree(), patterns.names, representatives)

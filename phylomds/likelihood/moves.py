@@ -199,13 +199,8 @@ def perturb(tree: BinaryTree, climb: Climb, choices: Ints) -> None:
         near = adjacency[attachment, choices[row, 1]]
         if not is_leaf(adjacency, near):
             subtree, left = beyond(adjacency, attachment, near)
-            regraft(
-                tree,
-                attachment,
-                subtree,
-                near,
-                beyond(adjacency, near, attachment)[choices[row, 2]],
-            )
+            far = beyond(adjacency, near, attachment)[choices[row, 2]]
+            regraft(tree, attachment, subtree, near, far)
             if is_allowed(climb, adjacency):
                 mark_dirty(adjacency, attachment, NNI | SPR, climb.dirty)
             else:

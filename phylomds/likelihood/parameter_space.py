@@ -68,7 +68,7 @@ class ParameterSpace:
 
     def __init__(self, models: Sequence[Model], starts: Sequence[Model] = ()) -> None:
         """`starts` are models, of any kind, from which to take the first values."""
-        self.models, self._classes = models, [model.family().classes for model in models]
+        self.models, self._families = models, [model.family() for model in models]
         names = [*map(unknown_names, models)]
         values = [
             {name: _coordinates(model, start, name) for name in own}
@@ -83,11 +83,12 @@ class ParameterSpace:
         self.start, self.lowest, self.highest = np.zeros((3, len(models), width))
         for row, (own, start) in enumerate(zip(values, starts or models)):
             own = {"rate": [models[row].rate or start.rate or 1.0], **own}
-            ends = [self.rate_columns, 0]
+            next_column = {True: 0, False: self.rate_columns}  # by whether it is of the rates
             self.unknowns.append([])
             for name, numbers in own.items():
-                columns = [*range(ends[name in OF_RATES], ends[name in OF_RATES] + len(numbers))]
-                ends[name in OF_RATES] += len(numbers)
+                first = next_column[name in OF_RATES]
+                next_column[name in OF_RATES] += len(numbers)
+                columns = [*range(first, first + len(numbers))]
                 self.unknowns[-1].append(Unknown(name, columns))
                 self.lowest[row, columns], self.highest[row, columns] = np.log(_BOUNDS[name])
                 self.start[row, columns] = np.log(np.clip(numbers, *_BOUNDS[name]))
@@ -104,9 +105,7 @@ class ParameterSpace:
         for name, columns in self.unknowns[row]:
             own = [values[column] for column in columns]
             if name == "exchanges":
-                classes = self._classes[row]
-                rates = dict(zip((x for x in dict.fromkeys(classes) if x != classes[-1]), own))
-                found[name] = [rates.get(digit, 1.0) for digit in classes]
+                found[name] = self._families[row].exchanges_from(own)
             elif name in ("frequencies", "free_weights"):
                 found[name] = [value / (sum(own) + 1) for value in (*own, 1)]
             elif name == "free_rates":

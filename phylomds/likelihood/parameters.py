@@ -13,7 +13,7 @@ from phylomds.data.arrays import Floats
 from phylomds.likelihood.engine import LONGEST
 from phylomds.likelihood.fitted import FittedTree
 from phylomds.likelihood.gamma_grid import REACH, grid_search
-from phylomds.likelihood.parameter_space import ParameterSpace
+from phylomds.likelihood.parameter_space import OF_RATES, ParameterSpace
 from phylomds.likelihood.patterns import Patterns
 from phylomds.likelihood.site_models import Models
 from phylomds.options.model import Model
@@ -74,10 +74,9 @@ class ParameterFit:
             range(space.rate_columns, point.shape[1]),
         ]
         is_large = len(patterns) >= _MANY_TAXA and not patterns.conditioned.any()
-        is_plain = [each.name for each in space.unknowns[0]][1:2] == ["gamma"] and point.shape[
-            0
-        ] == 1
-        if is_plain and space.rate_columns == 2 and self._fits_rates and is_large:
+        of_rates = [each.name for each in space.unknowns[0] if each.name in OF_RATES]
+        has_only_gamma = len(point) == 1 and of_rates == ["rate", "gamma"]
+        if has_only_gamma and self._fits_rates and is_large:
             changes, landing = grid_search(replace(fitted, models=self.models)), point.copy()
             landing[0, [1, 0]] += changes
             new_logs = score(landing := np.clip(landing, space.lowest, space.highest))
@@ -118,11 +117,11 @@ def _ascend(
     lowest, highest = space.lowest[:, columns], space.highest[:, columns]
     step, old_gradient = np.zeros((2, len(point), len(columns)))
     for turn in range(_MOST_STEPS):
-        slopes = site_gradients(score, point, logs, columns)
+        gradients = site_gradients(score, point, logs, columns)
         # A forward difference falls short by half the curvature, which the squares estimate.
-        gradient = patterns.by_partition(slopes + _NUDGE / 2 * slopes**2).T
+        gradient = patterns.by_partition(gradients + _NUDGE / 2 * gradients**2).T
         if turn == 0:
-            curvature = information(slopes, patterns) + identity / 100
+            curvature = information(gradients, patterns) + identity / 100
         else:
             _update_curvature(curvature, step, old_gradient - gradient)
         is_free = np.where(gradient > 0, point[:, columns] < highest, point[:, columns] > lowest)

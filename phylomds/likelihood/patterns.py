@@ -19,9 +19,8 @@ UNKNOWN = ord("-")
 def distinct_columns(symbols: Bytes, weights: Floats | Ints) -> tuple[Bytes, Floats]:
     """Those of (taxa, sites) symbols, and their total weights."""
     distinct, places = np.unique(symbols.T.copy().view(f"V{len(symbols)}"), return_inverse=True)
-    return distinct.view(np.uint8).reshape(len(distinct), -1).T, np.bincount(
-        places.ravel(), weights
-    ).astype(np.float64)
+    totals = np.bincount(places.ravel(), weights).astype(np.float64)
+    return distinct.view(np.uint8).reshape(len(distinct), -1).T, totals
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,9 +43,9 @@ def fit_penalised(
 
     def loss(scaled: Floats, units: Floats) -> tuple[float, Floats]:
         lengths = SHORTEST + scaled * units
-        value, slopes = fitted.with_lengths(lengths[numbers]).gradient()
+        value, likelihood_gradient = fitted.with_lengths(lengths[numbers]).gradient()
         penalty, gradient = cost(lengths)
-        return penalty - value, (gradient - slopes) * units
+        return penalty - value, (gradient - likelihood_gradient) * units
 
     # Near 0 the likelihood is a cliff, at which a line search can give up. It starts afresh then.
     least = np.inf

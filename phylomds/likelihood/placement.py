@@ -1,4 +1,4 @@
-"""Start trees that a plain distance tree cannot be: under a constraint, or with taxa to add."""
+"""Placing new sequences on a tree, as the start of a search."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from phylomds.checks import require_type
 from phylomds.data.alphabets import state_sets
 from phylomds.data.arrays import Floats
-from phylomds.data.names import find_all_names, find_names, name_order
+from phylomds.data.names import find_all_names, name_order
 from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
 from phylomds.errors import DataError
@@ -18,33 +18,14 @@ from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import counted, log
 from phylomds.runtime.threads import blocks, parallel_map
 from phylomds.tree.binary import beside
-from phylomds.tree.constraint import resolved_like
 from phylomds.tree.tree import Tree
 
 
-def obeying(constraint: Tree, start: Tree) -> Tree:
-    """A tree that has the constraint's splits, and as many of the start's as fit."""
-    bound = find_all_names(constraint.names, start.names, "the alignment")
-    core = resolved_like(
-        replace(constraint, names=tuple(start.names[x] for x in bound)), start.pruned(bound)
-    )
-    if len(bound) == len(start):
-        return core.with_leaf_order(np.argsort(bound))
-    free = np.setdiff1d(np.arange(len(start)), bound)
-    # Each node's nearest constrained leaf below it, and failing that its parent's.
-    nearest = np.full(len(start.parents), -1)
-    nearest[bound] = np.arange(len(bound))
-    for node, parent in enumerate(start.parents[:-1].tolist()):
-        nearest[parent] = max(nearest[parent], nearest[node])
-    for node in range(start.root - 1, -1, -1):
-        nearest[node] = nearest[node] if nearest[node] >= 0 else nearest[start.parents[node]]
-    names = tuple(start.names[leaf] for leaf in free.tolist())
-    grown = beside(core, names, nearest[free], np.nan_to_num(start.lengths[free]))
-    return grown.with_leaf_order(find_names(start.names, grown.names))
-
-
 def with_new_taxa(alignment: Sequences, tree: Tree) -> Tree:
-    """With the alignment's other taxa: where they need fewest changes, or by their nearest."""
+    """The tree with the alignment's other taxa.
+
+    Nearly identical genomes go where they need fewest changes, and others beside their nearest.
+    """
     require_type("alignment", alignment, Sequences)
     require_type("tree", tree, Tree)
     alignment = alignment.of_taxa(name_order(alignment.names).tolist()).for_analysis
@@ -72,9 +53,8 @@ def with_new_taxa(alignment: Sequences, tree: Tree) -> Tree:
 
     hosts, distances = np.vstack(list(parallel_map(shares, blocks(len(new), 16)))).T
     tree = replace(tree, names=tuple(names[taxon] for taxon in old.tolist()))
-    return beside(
-        tree, tuple(names[taxon] for taxon in new.tolist()), hosts.astype(np.int64), distances / 2
-    )
+    added = tuple(names[taxon] for taxon in new.tolist())
+    return beside(tree, added, hosts.astype(np.int64), distances / 2)
 
 
 @kernel

@@ -5,20 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylomds.checks import require_type
-from phylomds.data.names import find_all_names, find_names
+from phylomds.data.names import find_all_names, name_order
 from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
 from phylomds.data.variable_sites import constant_sites_to_add, has_only_variable_sites
 from phylomds.errors import DataError, OptionError
 from phylomds.likelihood.parameter_space import for_data
 from phylomds.likelihood.patterns import Patterns
-from phylomds.likelihood.placement import obeying
 from phylomds.likelihood.site_models import Models
 from phylomds.options.likelihood import Partition, Refinement, Sampling
 from phylomds.options.model import AUTO, Model
 from phylomds.runtime.messages import counted, log, some
-from phylomds.tree.binary import BinaryTree
-from phylomds.tree.constraint import Constraint
 from phylomds.tree.tree import Tree
 
 
@@ -42,7 +39,7 @@ class Problem:
         cls, alignment: Sequences, options: Refinement | Sampling, rows: SparseRows | None = None
     ) -> "Problem":
         """Given the alignment's sparse `rows`, the patterns are those of their reference alone."""
-        partitions = _whole_alignment(options, alignment.site_count())
+        partitions = _covering_partitions(options, alignment.site_count())
         sites = [each.sites for each in partitions] if options.partitions else []
         patterns = (
             Patterns.of_reference(alignment.names, rows) if rows else Patterns.of(alignment, sites)
@@ -52,13 +49,10 @@ class Problem:
                 raise OptionError("`constant_sites` is for DNA in one partition")
             patterns = patterns.with_constant_sites(left_out)
         models = [each.model or options.model for each in partitions]
-        is_open = options.constant_sites is None and all(x.conditioned is None for x in models)
-        if (
-            is_open
-            and not rows
-            and not any(x.has_invariant for x in models)
-            and has_only_variable_sites(alignment)
-        ):
+        is_undecided = options.constant_sites is None and all(
+            model.conditioned is None and not model.has_invariant for model in models
+        )
+        if is_undecided and not rows and has_only_variable_sites(alignment):
             log.warning(
                 "no column is constant, so the likelihood has Lewis's correction (+ASC), and"
                 " lengths are only in proportion; `constant_sites` gives true ones"
@@ -86,12 +80,11 @@ def matched(alignment: Sequences, tree: Tree) -> tuple[Sequences, Tree]:
         log.warning(f"left out, as the tree lacks them (`add` places them): {some(extra)}")
     if (order := sorted(rows, key=alignment.names.__getitem__)) != list(range(len(alignment))):
         alignment = alignment.of_taxa(order)
-    return alignment.for_analysis, replace(tree, names=names).with_leaf_order(
-        find_names(sorted(names), names)
-    )
+    tree = replace(tree, names=names).with_leaf_order(name_order(names))
+    return alignment.for_analysis, tree
 
 
-def _whole_alignment(options: Refinement | Sampling, sites: int) -> list[Partition]:
+def _covering_partitions(options: Refinement | Sampling, sites: int) -> list[Partition]:
     """The partitions, checked; with one more for any sites that they leave out."""
     if not (partitions := list(options.partitions)):
         return [Partition("all", range(sites))]
@@ -119,13 +112,3 @@ def _conditioned(patterns: Patterns, flags: list[bool]) -> Patterns:
     if dropped := int(patterns.sites - patterns.weights[np.concatenate(kept)].sum()):
         log.warning(f"left out {counted(dropped, 'column')} that may be constant, as +ASC requires")
     return patterns.regrouped(kept, flags)
-
-
-def constraint_on(constraint: Tree | None, start: Tree) -> tuple[Constraint, Tree]:
-    """A constraint on the start's leaves, and a start that meets it."""
-    if constraint is None or len(constraint) < 4:
-        return Constraint.none(), start
-    found = Constraint.of(constraint, start.names)
-    return found, start if found.is_met_by(BinaryTree.of(start.binary())) else obeying(
-        constraint, start
-    )

@@ -21,10 +21,7 @@ def with_rate_classes(fitted: FittedTree) -> FittedTree:
     count = max(len(each.rates) for each in mixtures)
     if count == 1 or patterns.conditioned.any():
         return fitted
-    plain = [
-        model.filled(rates="none", gamma=None, has_invariant=False, invariant=None)
-        for model in fitted.models
-    ]
+    plain = [model.with_one_rate() for model in fitted.models]
     rates, priors = np.zeros((2, len(plain), count))
     for row, (own_rates, weights) in enumerate(mixtures):
         rates[row], priors[row, : len(weights)] = np.resize(own_rates, count), weights

@@ -8,6 +8,7 @@ from phylomds.data.names import find_names
 from phylomds.data.sequences import Sequences
 from phylomds.data.sparse_rows import SparseRows
 from phylomds.errors import DataError, OptionError
+from phylomds.likelihood.constrained_start import constraint_on
 from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.fast_bootstrap import with_fast_bootstrap
 from phylomds.likelihood.fitted import FittedTree, memory_needed
@@ -15,7 +16,7 @@ from phylomds.likelihood.ml_tree import Plan, ml_tree
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.patterns import Patterns
 from phylomds.likelihood.placement import with_new_taxa
-from phylomds.likelihood.problem import Problem, constraint_on, matched
+from phylomds.likelihood.problem import Problem, matched
 from phylomds.likelihood.sparse_search import sparse_ml_tree
 from phylomds.likelihood.supports import with_local_supports
 from phylomds.mcmc.chains import Checkpoint
@@ -82,18 +83,18 @@ def refine(
     old, effort, required = tree, refinement.effort, refinement.constraint
     if refinement.add:
         tree = with_new_taxa(alignment, old)
-        effort, required = ("search", old) if effort == "lengths" else (effort, required)
+        if effort == "lengths":
+            # The new taxa may still move, so the old topology is kept as a constraint.
+            effort, required = "search", old
     alignment, start = matched(alignment, tree)
     rows, rng = sparse_rows(alignment, refinement), np.random.default_rng(refinement.seed)
     problem = Problem.of(alignment, refinement, rows)
     if effort == "score":
         return _scored(tree, start, problem, rows)
     constraint, start = constraint_on(required, start)
-    fresh = (
-        np.flatnonzero(find_names(start.names, old.names) < 0)
-        if refinement.add and effort == "search"
-        else None
-    )
+    fresh = None
+    if refinement.add and effort == "search":
+        fresh = np.flatnonzero(find_names(start.names, old.names) < 0)
     plan = Plan(start, effort, refinement.seed, constraint, checkpoint, fresh)
     problem, fitted = sparse_ml_tree(problem, rows, plan) if rows else ml_tree(problem, plan)
     value = fitted.log_likelihood()
@@ -112,17 +113,12 @@ def refine(
 def sparse_rows(alignment: Sequences, refinement: Refinement) -> SparseRows | None:
     """The rows, if they are worth a sparse search and it can serve the options."""
     rows = alignment.rows
-    is_plain = not (
-        refinement.partitions
-        or refinement.model.conditioned
-        or any(refinement.constant_sites or ())
-    )
-    is_sparse = isinstance(rows, SparseRows) and rows.is_nearly_constant
-    return (
-        rows
-        if isinstance(rows, SparseRows) and is_sparse and is_plain and len(rows) > _FEW_GENOMES
-        else None
-    )
+    if not isinstance(rows, SparseRows) or len(rows) <= _FEW_GENOMES:
+        return None
+    adds_sites = any(refinement.constant_sites or ())
+    if refinement.partitions or refinement.model.conditioned or adds_sites:
+        return None
+    return rows if rows.is_nearly_constant else None
 
 
 def _scored(given: Tree, tree: Tree, problem: Problem, rows: SparseRows | None) -> Refined:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ def without_unsupported(fitted: FittedTree, rng: np.random.Generator) -> FittedT
     return fitted
 
 
-def fit_numbers(
+def fit_lengths_and_models(
     fitted: FittedTree, parameters: ParameterFit, rng: np.random.Generator, tolerance: float
 ) -> FittedTree:
     """Fit the lengths and the models in turn, until neither gains as much as `tolerance`."""
@@ -165,13 +166,14 @@ def _iterate(
 ) -> tuple[float, BinaryTree]:
     """The best tree found, after its log-likelihood."""
     rng, climb = np.random.default_rng([seed, start.inner[0]]), climb_of(subproblems, start)
-    patterns, ratchets = subproblems.patterns_of(start), True
+    patterns = subproblems.patterns_of(start)
+    # Every second try is the ratchet's, whose other weights lead to trees that the data half
+    # favour. A search from nearly random trees does without.
+    is_ratchet = cycle([False, how.shares[0] < 1])
     with subproblems.engine(replace(start, tree=start.tree.copy())) as engine:
         best, best_value, failures, patience = start.tree, log_likelihood(engine), 0, how.patience
         while failures < patience:
-            # Every second try is the ratchet's: other weights lead to trees that the data half
-            # favour.
-            if ratchets := how.shares[0] < 1 and not ratchets:
+            if next(is_ratchet):
                 origin = reweighted_climb(engine, climb, best, patterns.resampled(rng, 1)[0])
                 value = perturbed_climb(engine, climb, origin, None, rng)
             else:
@@ -192,7 +194,10 @@ def perturbed_climb(
     rng: np.random.Generator,
     kinds: int = NNI | SPR,
 ) -> float:
-    """Make random NNIs, on about that share of the edges, and climb. Returns the log-likelihood."""
+    """Make random NNIs, on about that share of the edges, and climb. Returns the log-likelihood.
+
+    With no share, the tree is not perturbed, and moves are tried everywhere.
+    """
     tree, tips = start.copy(), start.leaf_count
     climb.dirty[:] = NNI | SPR if share is None else 0
     if share is not None:

@@ -13,7 +13,7 @@ from phylomds.likelihood.free_rates import with_free_rates
 from phylomds.likelihood.parameter_space import for_data
 from phylomds.likelihood.parameters import ParameterFit
 from phylomds.likelihood.problem import Problem
-from phylomds.likelihood.search import fit_numbers
+from phylomds.likelihood.search import fit_lengths_and_models
 from phylomds.likelihood.site_models import Models, process_for
 from phylomds.models.registry import families
 from phylomds.options.likelihood import Partition
@@ -27,6 +27,8 @@ _FITTED, _FINALISTS, _HOPELESS = 6, 3, 12.0
 _ROUGH, _FINE = 0.5, 0.25
 _PAIRS_PER_SUBSET = 2
 _SHOWN = 10
+_OF_RATE_MODEL = ("rates", "categories", "has_invariant")
+_OF_MATRIX = ("name", "kappa", "exchanges", "frequencies")
 
 
 class _Candidate(NamedTuple):
@@ -62,9 +64,8 @@ def select(problem: Problem, fitted: FittedTree) -> tuple[Problem, Models]:
             selection.try_matrices(rivals)
     selection.show()
     best = selection.best()
-    return problem.with_models(tuple(each.asked for each in best)), tuple(
-        each.estimate for each in best
-    )
+    chosen = problem.with_models(tuple(each.asked for each in best))
+    return chosen, tuple(each.estimate for each in best)
 
 
 def _candidates(fit: ParameterFit, values: Floats, sites: float) -> list[_Candidate]:
@@ -91,6 +92,7 @@ class _Selection:
     def _fit(
         self, models: Sequence[Model], starts: Sequence[Model], tolerance: float = _FINE
     ) -> list[_Candidate]:
+        """An infinite tolerance only scores the starts. Only fits to _FINE can be chosen."""
         given, fitted = self._problem.models, self._fitted
         asked = [
             for_data(model, fitted.patterns, part) if own.name == AUTO else own
@@ -100,7 +102,7 @@ class _Selection:
         if tolerance == math.inf:
             values = fitted.patterns.by_partition(fitted.scorer(np.float32)(fit.models))
         elif is_final and len(asked) == 1:
-            fitted = fit_numbers(
+            fitted = fit_lengths_and_models(
                 replace(fitted, models=fit.models), fit, np.random.default_rng(0), _FINE
             )
             values = np.array([fitted.log_likelihood()])
@@ -174,16 +176,11 @@ class _Selection:
         """Other matrices, under each partition's best rates."""
         models, starts = [], []
         for best, rival in zip(self.best(), rivals):
-            rival, kept = rival or best, ("rates", "categories", "has_invariant")
-            models.append(rival.asked.filled(**{name: getattr(best.asked, name) for name in kept}))
-            starts.append(
-                best.estimate.filled(
-                    **{
-                        x: getattr(rival.estimate, x)
-                        for x in ("name", "kappa", "exchanges", "frequencies")
-                    }
-                )
-            )
+            rival = rival or best
+            rates = {name: getattr(best.asked, name) for name in _OF_RATE_MODEL}
+            matrix = {name: getattr(rival.estimate, name) for name in _OF_MATRIX}
+            models.append(rival.asked.filled(**rates))
+            starts.append(best.estimate.filled(**matrix))
         self._fit(models, starts)
 
     def show(self) -> None:

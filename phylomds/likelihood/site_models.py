@@ -71,9 +71,7 @@ def tables_for(models: Sequence[Model], patterns: Patterns) -> ModelTables:
     counts, spans = np.array([len(each.rates) for each in rates]), np.zeros(len(models) + 1, SPAN)
     spans["site"], spans["is_conditioned"][:-1] = patterns.bounds, patterns.conditioned
     spans["category"][1:] = counts.cumsum()
-    spans["cell"][1:] = (counts * (patterns.bounds[1:] - patterns.bounds[:-1])).cumsum() * (
-        states + 1
-    )
+    spans["cell"][1:] = (counts * np.diff(patterns.bounds)).cumsum() * (states + 1)
     decays = np.zeros(-(-counts.sum() * states // MODE_LANES) * MODE_LANES)
     all_rates = np.concatenate([each.rates for each in rates])
     decays[: counts.sum() * states] = (all_rates[:, None] * values.repeat(counts, axis=0)).ravel()

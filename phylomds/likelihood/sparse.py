@@ -62,8 +62,7 @@ class _Compressed(Subproblems):
             beyond[each.sides] = each.origins[0][len(each.taxa) :]
         self._rows = rows.followed_by(_ancestral_rows(whole, rows, beyond))
         # Within a subproblem, hardly a site changes twice, so nothing tells its rate.
-        plain = {"rates": "none", "gamma": None, "has_invariant": False, "invariant": None}
-        self._models = (whole.models[0].filled(**plain),)
+        self._models = (whole.models[0].with_one_rate(),)
         self._patterns: dict[int, Patterns] = {}
 
     def _prepare(self) -> None:

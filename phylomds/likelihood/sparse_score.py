@@ -69,9 +69,8 @@ def _invariant_logs(rows: SparseRows, shares: Floats) -> Floats:
     chances, sets = np.zeros(rows.sites), state_sets(DNA)[rows.symbols]
     for state, share in enumerate(shares):
         agreeing = rows.only(sets >> state & 1 == 1).depth()
-        chances += share * (
-            agreeing + (rows.reference == BASES[state]) * (len(rows) - rows.depth()) == len(rows)
-        )
+        agreeing += (rows.reference == BASES[state]) * (len(rows) - rows.depth())
+        chances += share * (agreeing == len(rows))
     return np.log(chances, out=np.full(rows.sites, -np.inf), where=chances > 0)
 
 

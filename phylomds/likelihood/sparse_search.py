@@ -71,6 +71,5 @@ def sparse_ml_tree(problem: Problem, rows: SparseRows, plan: Plan) -> tuple[Prob
     lengths = fitted.tree.edges()[1]
     own = lengths[: len(rows)]
     own *= np.where(own > SHORTEST, rows.sites / np.maximum(1, rows.known_counts()), 1)
-    return replace(chosen, patterns=patterns), fitted.with_lengths(
-        lengths[fitted.tree.edge_numbers()]
-    )
+    fitted = fitted.with_lengths(lengths[fitted.tree.edge_numbers()])
+    return replace(chosen, patterns=patterns), fitted

@@ -1,5 +1,6 @@
 """Every model's name, and what it can be used for. Nothing here loads numpy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
@@ -34,6 +35,11 @@ class Family:
     def free_classes(self) -> list[str]:
         """The classes of exchanges whose rates are relative to that of GT."""
         return [digit for digit in dict.fromkeys(self.classes) if digit != self.classes[-1]]
+
+    def exchanges_from(self, free_rates: Sequence[float]) -> list[float]:
+        """All six exchanges, given the rates of the free classes."""
+        rates = dict(zip(self.free_classes, free_rates))
+        return [rates.get(digit, 1.0) for digit in self.classes]
 
 
 _BOTH: tuple[Use, ...] = ("distance", "likelihood")
@@ -95,11 +101,11 @@ def find_family(name: str) -> Family | None:
 def family_for(name: str | None, use: Use, alphabet: str | None = None) -> Family:
     """The model that was asked for, checked; or else the default."""
     found = find_family(name or DEFAULTS[use, alphabet or "dna"])
-    if found is None or found not in (choices := families(use, alphabet)):
+    if found is None or found not in families(use, alphabet):
         kind = "distance" if use == "distance" else "model"
         where = f" for {alphabet} sequences" if alphabet else ""
-        names = ", ".join(each.name for each in families(use, alphabet))
-        close = get_close_matches(str(name).lower(), names.split(", "), 1)
+        names = [each.name for each in families(use, alphabet)]
+        close = get_close_matches(str(name).lower(), names, 1)
         hint = f". Did you mean {close[0]!r}?" if close and not found else ""
-        raise OptionError(f"there is no {name} {kind}{where}; choose from {names}" + hint)
-    return choices[choices.index(found)]
+        raise OptionError(f"there is no {name} {kind}{where}; choose from {', '.join(names)}{hint}")
+    return found

@@ -91,6 +91,10 @@ class Model:
         vars(model).update(vars(self), **values)
         return model
 
+    def with_one_rate(self) -> "Model":
+        """The same matrix, with no variation of rate between the sites."""
+        return self.filled(rates="none", gamma=None, has_invariant=False, invariant=None)
+
     def family(self, alphabet: str | None = None) -> Family:
         """The matrix, checked against the alphabet."""
         return family_for(None if self.name == AUTO else self.name, "likelihood", alphabet)
@@ -156,8 +160,7 @@ def _exchanges(family: Family, values: list[float]) -> dict[str, Any]:
         return {"exchanges": values}
     if len(values) != len(family.free_classes):
         raise OptionError(f"{family.label} has {len(family.free_classes)} rates, not {len(values)}")
-    rates = dict(zip(family.free_classes, values))
-    return {"exchanges": [rates.get(digit, 1.0) for digit in family.classes]}
+    return {"exchanges": family.exchanges_from(values)}
 
 
 def _term(term: str, values: list[float], family: Family) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from phylomds.checks import require_choices, require_count, require_type
 from phylomds.errors import OptionError
@@ -10,7 +10,7 @@ from phylomds.models.registry import find_family
 from phylomds.options.filters import Mask, check_filters
 from phylomds.options.likelihood import Refinement
 from phylomds.options.mcmc import Bayes
-from phylomds.options.model import AUTO, Model
+from phylomds.options.model import Model
 from phylomds.options.stages import (
     AlignmentEffort,
     Dims,
@@ -100,7 +100,7 @@ class Settings:
         require_type("model", self.model, str, type(None))
         require_type("refinement", self.refinement, Refinement, type(None))
         if self.model and not find_family(self.model):
-            Model(self.model)
+            Model(self.model)  # refuses a notation that it cannot parse
         self.search.objective_for(self.transform)
         local = self.refinement and (self.refinement.support or self.refinement.fast_bootstrap)
         if sum(map(bool, (self.bootstrap, self.bayes, local))) > 1:
@@ -154,27 +154,25 @@ class Settings:
 
         A model with no formula for distances then leaves those to the default.
         """
+        family = find_family(self.model or "")
+        # What is not a plain name is IQ-TREE's notation, or "auto".
+        only_likelihood = bool(self.model) and not (family and "distance" in family.uses)
+        only_distances = family is not None and "likelihood" not in family.uses
         if not self.refinement:
-            known = find_family((self.model or "").partition("+")[0])
-            if self.model == AUTO or (
-                known and ("+" in (self.model or "") or "distance" not in known.uses)
-            ):
+            if only_likelihood:
                 raise OptionError(
                     f"{self.model} is a model for the likelihood, and needs `refinement`"
                 )
             return self
-        model, family = self.refinement.model, find_family(self.model or "")
-        uses = family.uses if family else ("likelihood",) * bool(self.model)
+        model = self.refinement.model
+        if model.name and only_likelihood:
+            raise OptionError("the likelihood has a model of its own, so `model` would do nothing")
         if not model.name:
-            model = replace(model, name=self.model) if "likelihood" in uses else model
+            if self.model and not only_distances:
+                model = replace(model, name=self.model)
             if model.rates == "gamma" and not model.gamma and self.gamma != "auto":
                 model = replace(model, gamma=self.gamma)
-        elif self.model and "distance" not in uses:
-            Model(self.model)
-            raise OptionError("the likelihood has a model of its own, so `model` would do nothing")
         constant = self.constant_sites or self.refinement.constant_sites
         refinement = replace(self.refinement, model=model, constant_sites=constant)
-        own: dict[str, Any] = (
-            {} if "distance" in uses or not self.model else {"model": None, "gamma": None}
-        )
-        return replace(self, refinement=refinement, constant_sites=constant, **own)
+        found = replace(self, refinement=refinement, constant_sites=constant)
+        return replace(found, model=None, gamma=None) if only_likelihood else found

@@ -71,7 +71,7 @@ def _edge_cost(count: int) -> float:
 
 
 @subroutine
-def _load(tree: MutationTree, genomes: Genomes, placer: Placer, node: int) -> None:
+def _load_query(tree: MutationTree, genomes: Genomes, placer: Placer, node: int) -> None:
     """Make a node's genome the query."""
     query, sites, reference = placer.query[0], placer.sites, genomes.reference
     query["size"], query["from_root"] = 0, 0.0
@@ -100,7 +100,7 @@ def _allow(placer: Placer, site: int, possible: int, at_root: int) -> None:
 
 
 @subroutine
-def _unload(genomes: Genomes, placer: Placer, node: int) -> None:
+def _unload_query(genomes: Genomes, placer: Placer, node: int) -> None:
     for site in placer.differing[: placer.query[0]["size"]]:
         placer.sites[site]["possible"] = 1 << genomes.reference[site]
     if is_taxon(genomes, node):
@@ -116,7 +116,7 @@ def _is_shared(placer: Placer, mutation: np.void) -> bool:
 
 
 @subroutine
-def _divide(tree: MutationTree, placer: Placer, edge: int) -> tuple[int, int]:
+def _split_mutations(tree: MutationTree, placer: Placer, edge: int) -> tuple[int, int]:
     """The mutations of an edge that would lie above the query, and those that would lie below."""
     mutation, shared, total, fits_all = tree.nodes[edge]["first"], 0, 0, True
     while mutation >= 0:
@@ -128,7 +128,7 @@ def _divide(tree: MutationTree, placer: Placer, edge: int) -> tuple[int, int]:
 
 
 @subroutine
-def _walk(
+def _cost_on_edge(
     tree: MutationTree, genomes: Genomes, placer: Placer, edge: int, most: float
 ) -> tuple[float, int, int]:
     """The cost of the query on an edge: infinite if that is over `most`, or if the edge is pruned.
@@ -136,7 +136,7 @@ def _walk(
     Also returns how many `mismatches` it listed, and how many more are with the root's bases.
     """
     query, sites, node = placer.query[0], placer.sites, edge
-    above, below = _divide(tree, placer, edge)
+    above, below = _split_mutations(tree, placer, edge)
     cost = _edge_cost(above) + _edge_cost(below) - _edge_cost(above + below)
     count, unmet, unmet_cost = 0, query["size"], query["from_root"]
     query["walk"] += 1
@@ -168,7 +168,7 @@ def _walk(
 def _list_mismatches(tree: MutationTree, genomes: Genomes, placer: Placer, mismatches: Ints) -> int:
     """Those of the best place so far. Returns their number."""
     query = placer.query[0]
-    _, count, _ = _walk(tree, genomes, placer, query["edge"], math.inf)
+    _, count, _ = _cost_on_edge(tree, genomes, placer, query["edge"], math.inf)
     for row in range(count):
         mismatches[row, 0] = placer.mismatches[row, 0]
         mismatches[row, 1] = placer.mismatches[row, 1]
@@ -197,7 +197,7 @@ def _try(tree: MutationTree, genomes: Genomes, placer: Placer, edge: int) -> boo
         return False
     tree.nodes[edge]["visit"] = query["search"]
     most = query["cost"] + _MOST_NOISE * placer.temperature
-    cost = _walk(tree, genomes, placer, edge, most)[0]
+    cost = _cost_on_edge(tree, genomes, placer, edge, most)[0]
     if cost < most and placer.temperature:
         cost += placer.temperature * math.log(-math.log(_random(query["walk"])))
     if cost >= query["cost"] - 1e-9:
@@ -207,7 +207,9 @@ def _try(tree: MutationTree, genomes: Genomes, placer: Placer, edge: int) -> boo
 
 
 @subroutine
-def _scan(tree: MutationTree, genomes: Genomes, placer: Placer, site: int, most: int) -> bool:
+def _try_edges_changing(
+    tree: MutationTree, genomes: Genomes, placer: Placer, site: int, most: int
+) -> bool:
     """Try the edges, if at most so many, that change a site as the query has it.
 
     Returns whether one was the best.
@@ -235,14 +237,14 @@ def _descend(tree: MutationTree, genomes: Genomes, placer: Placer) -> bool:
                 return False
             child = signed(nodes[host]["child"]) if host >= 0 else -1
             while child >= 0:
-                if _divide(tree, placer, child)[0]:
+                if _split_mutations(tree, placer, child)[0]:
                     _try(tree, genomes, placer, child)
                 child = signed(nodes[child]["sister"])
     return True
 
 
 @subroutine
-def _find(
+def _find_best_edge(
     tree: MutationTree, genomes: Genomes, placer: Placer, home: int, mismatches: Ints
 ) -> None:
     query = placer.query[0]
@@ -258,7 +260,7 @@ def _find(
         count = _list_mismatches(tree, genomes, placer, mismatches)
         most = placer.most_edges if is_settled and count < _MISPLACED else len(tree.nodes)
         for row in range(count):
-            has_moved = _scan(tree, genomes, placer, mismatches[row, 0], most)
+            has_moved = _try_edges_changing(tree, genomes, placer, mismatches[row, 0], most)
             if has_moved:
                 break
     if query["cost"] < 1:
@@ -267,7 +269,9 @@ def _find(
     query["steps"], first = 0, int(_random(query["walk"]) * query["size"])
     for place in range(first, first + query["size"]):
         if query["steps"] < placer.steps:
-            _scan(tree, genomes, placer, placer.differing[place % query["size"]], placer.most_edges)
+            _try_edges_changing(
+                tree, genomes, placer, placer.differing[place % query["size"]], placer.most_edges
+            )
 
 
 @subroutine
@@ -275,7 +279,7 @@ def _attach(
     tree: MutationTree, genomes: Genomes, placer: Placer, node: int, mismatches: Ints
 ) -> None:
     count, host = _list_mismatches(tree, genomes, placer, mismatches), placer.query[0]["edge"]
-    above, below = _divide(tree, placer, host)
+    above, below = _split_mutations(tree, placer, host)
     if above and (below or is_taxon(genomes, host)):
         lower, host = host, insert_above(tree, host)
         mutation = take_list(tree, lower)
@@ -305,10 +309,10 @@ def place(
             return number
         is_placed = tree.nodes[node]["parent"] >= 0
         if is_placed or is_taxon(genomes, node):
-            _load(tree, genomes, placer, node)
-            _find(
+            _load_query(tree, genomes, placer, node)
+            _find_best_edge(
                 tree, genomes, placer, prune(tree, genomes, node) if is_placed else home, mismatches
             )
             _attach(tree, genomes, placer, node, mismatches)
-            _unload(genomes, placer, node)
+            _unload_query(genomes, placer, node)
     return len(nodes)

@@ -35,9 +35,8 @@ class MutationTree(NamedTuple):
     nodes: NDArray[np.void]
     mutations: NDArray[np.void]
     alike: Ints  # (sites, 4, 2): the first mutation to that base, and their number
-    free: NDArray[
-        np.void
-    ]  # one record: the first unused node and mutation, and the latter's number
+    # One record: the first unused node and mutation, and the number of unused mutations.
+    free: NDArray[np.void]
     slots: Ints  # (sites,): scratch, -1 between uses
 
     @classmethod
@@ -51,7 +50,7 @@ class MutationTree(NamedTuple):
             nodes, np.empty(0, MUTATION), np.tile([-1, 0], (sites, 4, 1)), free, np.full(sites, -1)
         )
 
-    def with_room(self, count: int) -> "MutationTree":
+    def with_spare_mutations(self, count: int) -> "MutationTree":
         """With at least so many unused mutations."""
         if self.free["mutations"][0] >= count:
             return self

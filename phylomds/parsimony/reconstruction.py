@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Ints, Words
+from phylomds.data.bits import lowest_bit
 from phylomds.parsimony.genomes import Genomes
-from phylomds.runtime.jit import inlined, kernel, popcount, signed, subroutine
+from phylomds.runtime.jit import kernel, subroutine
 from phylomds.tree.tree import Tree
 
 _ALL, _ONE = ~np.uint64(0), np.uint64(1)
@@ -38,17 +39,12 @@ def ancestors(tree: Tree, genomes: Genomes, nodes: Ints) -> Changes:
 
 def _changes(tree: Tree, genomes: Genomes, pairs: Ints, usual: int) -> Changes:
     """`usual` is a guess at the changes of a pair. If it is too low, the work is done again."""
-    sets, room = np.empty((len(tree.parents) + 1, 4), np.uint64), usual * len(pairs) + 65536
+    sets, capacity = np.empty((len(tree.parents) + 1, 4), np.uint64), usual * len(pairs) + 65536
     while True:
-        found, cursors = np.empty((room, 4), np.int64), genomes.bounds[:-1].copy()
-        if (count := _fitch(tree.parents, genomes, pairs, sets, cursors, found)) <= room:
+        found, cursors = np.empty((capacity, 4), np.int64), genomes.bounds[:-1].copy()
+        if (count := _fitch(tree.parents, genomes, pairs, sets, cursors, found)) <= capacity:
             return Changes(*found[:count].T.copy())
-        room = count
-
-
-@inlined
-def _lowest(word: np.uint64) -> int:
-    return signed(popcount(~word & word - _ONE))
+        capacity = count
 
 
 @subroutine
@@ -79,7 +75,10 @@ def _fill_leaves(genomes: Genomes, first: int, sets: Words, cursors: Ints) -> No
 def _fitch(
     parents: Ints, genomes: Genomes, pairs: Ints, sets: Words, cursors: Ints, found: Ints
 ) -> int:
-    """List where each pair of (node, other) differs, as far as there is room. Returns the count."""
+    """List where each pair of (node, other) differs, as far as `found` holds them.
+
+    Returns the count.
+    """
     count = 0
     for first in range(0, len(genomes.reference), 64):
         _fill_leaves(genomes, first, sets, cursors)
@@ -105,7 +104,7 @@ def _fitch(
             for state in range(3):
                 differing |= sets[node, state] ^ sets[other, state]
             while differing:
-                bit, old, new = _lowest(differing), 0, 0
+                bit, old, new = lowest_bit(differing), 0, 0
                 for state in range(4):
                     old = state if sets[other, state] >> np.uint64(bit) & _ONE else old
                     new = state if sets[node, state] >> np.uint64(bit) & _ONE else new

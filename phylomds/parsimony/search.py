@@ -55,7 +55,7 @@ class MutationSearch:
         at_root, reference = changes.nodes == start.root, self._rows.reference.copy()
         reference[changes.sites[at_root]] = BASES[changes.new[at_root]]
         self._restart(self._rows.with_reference(reference, changes.sites[at_root]), inner)
-        self._tree = tree = self._tree.with_room(len(changes.nodes))
+        self._tree = tree = self._tree.with_spare_mutations(len(changes.nodes))
         numbers = np.concatenate([taxa, len(self._names) + np.arange(inner), [len(tree.nodes) - 1]])
         # Inner edges without a mutation are collapsed.
         stays = np.bincount(changes.nodes, minlength=len(numbers)) > 0
@@ -98,7 +98,7 @@ class MutationSearch:
         placer = self._placer._replace(temperature=temperature, **effort)
         scratch, done = placer.mismatches.copy(), 0
         while done < len(nodes):
-            self._tree = self._tree.with_room(len(placer.sites) + 1)
+            self._tree = self._tree.with_spare_mutations(len(placer.sites) + 1)
             done += place(self._tree, self._genomes, placer, nodes[done : done + _BATCH], scratch)
 
     def tree(self) -> Tree:

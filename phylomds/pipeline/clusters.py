@@ -13,8 +13,9 @@ from phylomds.data.sequences import Sequences
 from phylomds.distances.matrix import ruler_for
 from phylomds.distances.profiles import ProfileDistances
 from phylomds.errors import OptionError
+from phylomds.graphs.union_find import unite
 from phylomds.pipeline.filters import missing_shares
-from phylomds.runtime.jit import inlined, kernel
+from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import counted, log, some, tracked
 from phylomds.runtime.threads import blocks
 from phylomds.tree.duplicates import distinct_items
@@ -88,18 +89,9 @@ def _linked(between: Callable[[Ints, Ints], Floats], taxa: Ints, limits: Floats)
     return parents
 
 
-@inlined
-def _root(parents: Ints, item: int) -> int:
-    while parents[item] != item:
-        parents[item] = parents[parents[item]]
-        item = parents[item]
-    return item
-
-
 @kernel
 def _link(values: Floats, first_row: int, first_column: int, limit: float, parents: Ints) -> None:
     for row in range(values.shape[0]):
         for column in range(values.shape[1]):
             if values[row, column] <= limit:
-                one, other = _root(parents, first_row + row), _root(parents, first_column + column)
-                parents[max(one, other)] = min(one, other)
+                unite(parents, first_row + row, first_column + column)

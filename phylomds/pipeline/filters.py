@@ -8,11 +8,11 @@ import numpy as np
 
 from phylomds.checks import require_type
 from phylomds.data.arrays import Flags, Floats
-from phylomds.data.mapped import ABSENT, are_bases, contig_sites, mapped_rows, on_reference
+from phylomds.data.mapped import are_bases, contig_sites, mapped_rows, on_reference
 from phylomds.data.names import Names, find_names
 from phylomds.data.profiles import Profiles
 from phylomds.data.sequences import Sequences
-from phylomds.data.sparse_rows import SparseRows
+from phylomds.data.sparse_rows import ABSENT, SparseRows
 from phylomds.errors import DataError
 from phylomds.options.filters import Mask, check_filters
 from phylomds.options.likelihood import Partition

@@ -9,12 +9,13 @@ from phylomds.alignment.multiple import align, trim
 from phylomds.alignment.pairs import align_pairs, align_to_reference
 from phylomds.checks import require_type
 from phylomds.data.genomes import GenomeSketches
-from phylomds.data.mapped import ABSENT, mapped_rows
+from phylomds.data.mapped import mapped_rows
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import Names
 from phylomds.data.pairs import AlignedPairs
 from phylomds.data.profiles import Profiles
 from phylomds.data.sequences import Sequences
+from phylomds.data.sparse_rows import ABSENT
 from phylomds.data.traits import Traits
 from phylomds.distances.brownian import drift, without_root
 from phylomds.distances.genomes import GenomeDistances
@@ -35,7 +36,7 @@ from phylomds.pipeline.summary import advice_on_fit
 from phylomds.runtime.messages import are_notes_shown, counted, log, recorded_warnings, silenced
 from phylomds.simulation.trees import random_tree
 from phylomds.tree.tree import Tree
-from phylomds.treespace.consensus import with_supports
+from phylomds.treespace.supports import with_supports
 
 
 def run(data: Data, settings: Settings | None = None) -> Tree:
@@ -180,8 +181,8 @@ def _prepared(
     )
     if (rows := mapped_rows(alignment)) and ABSENT in rows.reference:
         log.info("the VCF gives no lengths, so only its records are sites; see `reference`")
-    if settings.trim and (trimmed := trim(alignment)) is not alignment:
-        found.alignment = alignment = trimmed
+    if settings.trim:
+        found.alignment = alignment = trim(alignment)
     if partitions and found.alignment:
         raise DataError(
             "partitions refer to the input's columns, so it cannot be aligned or trimmed"

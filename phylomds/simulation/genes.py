@@ -6,7 +6,8 @@ import random
 import numpy as np
 
 from phylomds.checks import require_count, require_type
-from phylomds.errors import DataError, OptionError
+from phylomds.errors import OptionError
+from phylomds.simulation.trees import require_lengths
 from phylomds.tree.tree import Tree
 
 
@@ -23,8 +24,7 @@ def coalescent_genes(tree: Tree, genes: int, *, missing: float = 0.0, seed: int 
     require_count("genes", genes, 1)
     if not 0 <= missing < 1:
         raise OptionError(f"`missing` must be at least 0 and below 1, not {missing!r}")
-    if not (tree.lengths[:-1] >= 0).all():
-        raise DataError("every edge of the species tree needs a length of 0 or more")
+    require_lengths(tree)
     rng, kept = random.Random(int(seed)), max(min(4, len(tree)), round(len(tree) * (1 - missing)))
     times = (-tree.depths()).tolist()
     return [

@@ -6,9 +6,10 @@ from phylomds.checks import require_type
 from phylomds.data.alphabets import ALPHABETS
 from phylomds.data.arrays import Bytes, Floats
 from phylomds.data.sequences import Sequences
-from phylomds.errors import DataError, OptionError
+from phylomds.errors import OptionError
 from phylomds.models.substitution import SubstitutionModel, substitution_model
 from phylomds.runtime.resources import require_memory
+from phylomds.simulation.trees import require_lengths
 from phylomds.tree.tree import Tree
 
 # After this many events a site has forgotten its state, so more need not be drawn.
@@ -73,11 +74,6 @@ def evolve(
     letters = (alphabet := ALPHABETS[model.alphabet]).states.ljust(256)
     rows = tuple(at_node.pop(leaf)[0].tobytes().translate(letters) for leaf in range(len(tree)))
     return Sequences(tree.names, rows, alphabet)
-
-
-def require_lengths(tree: Tree) -> None:
-    if not (np.isfinite(tree.lengths[:-1]) & (tree.lengths[:-1] >= 0)).all():
-        raise DataError("every branch of the tree needs a length of 0 or more")
 
 
 class _Process:

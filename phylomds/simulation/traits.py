@@ -4,7 +4,7 @@ import numpy as np
 
 from phylomds.data.traits import Traits
 from phylomds.runtime.resources import require_memory
-from phylomds.simulation.sequences import require_lengths
+from phylomds.simulation.trees import require_lengths
 from phylomds.tree.tree import Tree
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.errors import OptionError
+from phylomds.errors import DataError, OptionError
 from phylomds.options.stages import Shape
 from phylomds.tree.tree import Tree, trivial_tree
 
@@ -64,3 +64,8 @@ def _merge_lineages(taxa: int, shape: Shape, rng: np.random.Generator) -> tuple[
     else:
         raise OptionError(f"there is no tree shape {shape!r}")
     return parents, heights
+
+
+def require_lengths(tree: Tree) -> None:
+    if not (np.isfinite(tree.lengths[:-1]) & (tree.lengths[:-1] >= 0)).all():
+        raise DataError("every branch of the tree needs a length of 0 or more")

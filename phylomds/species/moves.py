@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from phylomds.data.arrays import Flags, Floats, Ints
-from phylomds.distances.gene_trees import Genes
 from phylomds.runtime.jit import inlined, kernel
+from phylomds.species.genes import Genes
 from phylomds.species.quartets import Colourings, Reals, count_quartets
 from phylomds.species.sides import KEY, Sides
 from phylomds.tree.binary import BinaryTree, fill_preorder, regraft, slot_of
@@ -35,13 +35,13 @@ class Climber:
         self._nodes: dict[int, Any] = {}
         self._edges: dict[int, Any] = {}
 
-    def climb(self, tree: BinaryTree, reach: int) -> None:
-        """Improve the tree in place. Leaves may go anywhere, and subtrees past `reach` nodes."""
+    def climb(self, tree: BinaryTree, radius: int) -> None:
+        """Improve the tree in place. Leaves may go anywhere, and subtrees past `radius` nodes."""
         for _ in range(_MOST_ROUNDS):
             sides = Sides.of(tree)
             found = [self._leaf_moves(tree, sides), *self._subtree_moves(tree, sides, 1)]
-            if reach > 1 and not any(len(gains) for gains, _ in found):
-                found = self._subtree_moves(tree, sides, reach)
+            if radius > 1 and not any(len(gains) for gains, _ in found):
+                found = self._subtree_moves(tree, sides, radius)
             gains, moves = map(np.concatenate, zip(*found))
             if not len(gains):
                 break
@@ -73,7 +73,7 @@ class Climber:
         return gains[gains > 0], moves[gains > 0]
 
     def _subtree_moves(
-        self, tree: BinaryTree, sides: Sides, reach: int
+        self, tree: BinaryTree, sides: Sides, radius: int
     ) -> list[tuple[Floats, Ints]]:
         """Walk all subtrees outward, a node at a time. Those that lose least walk on."""
         adjacency, size, found = tree.adjacency, len(sides.order), []
@@ -82,7 +82,7 @@ class Climber:
         )
         last, node = home, adjacency[home, _OTHER_SLOTS[slot, way]]
         gained, lost = np.zeros((2, len(home)))
-        for step in range(reach):
+        for step in range(radius):
             walking = np.flatnonzero(node >= size)
             if step:
                 # Single leaves have been tried everywhere.

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.distances.gene_trees import Genes
 from phylomds.runtime.jit import inlined, kernel, subroutine
 from phylomds.runtime.simd import Vector, aligned_zeros, load, store
 from phylomds.runtime.threads import blocks, parallel_each
+from phylomds.species.genes import Genes
 
 Reals = NDArray[Any]
 Triple = tuple[Vector, Vector, Vector]

@@ -1,24 +1,26 @@
-"""The tree of highest quartet score: a start from edge counts, a climb, and escapes from its peak.
+"""The tree of highest quartet score: a start from edge counts, hill climbing, and a ratchet.
 
-An escape climbs on a random part of the genes, and then on all. Every node that a peak has had is
-kept, and the best tree is assembled from them, so an escape need only be better in one place.
+Each round of the ratchet climbs on a random part of the genes, and then on all. The nodes of every
+local optimum are kept, and the best tree is assembled from them, so a round need only be better in
+one place.
 """
 
 import numpy as np
 
 from phylomds.data.names import Names
-from phylomds.distances.gene_trees import EdgeCounts, Genes
 from phylomds.runtime.messages import progress
 from phylomds.runtime.resources import require_memory
+from phylomds.species.edge_counts import mean_edge_counts
+from phylomds.species.genes import Genes
 from phylomds.species.moves import Climber
 from phylomds.species.sides import KEY, LENGTH, Sides, taxon_keys
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.tree.binary import BinaryTree
 
-_REACH = 6
+_RADIUS = 6
 _SHARE_OF_GENES = 0.3
 _PATIENCE = 6
-# Escapes times taxa times gene nodes. Large inputs get few, and have little need of them.
+# Rounds times taxa times gene nodes. Large inputs get few, and have little need of them.
 _BUDGET = 2e9
 
 
@@ -56,12 +58,12 @@ def best_tree(names: Names, genes: Genes, seed: int) -> BinaryTree:
     """The best that the search finds. Its lengths mean nothing."""
     size, count = len(names), len(genes.spans)
     require_memory(64.0 * size**2, f"a species tree of {size:,} taxa")
-    distances = EdgeCounts(names, genes, np.arange(size)).matrix(lenient=True)
-    tree = BinaryTree.of(brownian_tree(names, distances.values, seed=seed).binary())
+    distances = mean_edge_counts(names, genes)
+    tree = BinaryTree.of(brownian_tree(names, distances, seed=seed).binary())
     climber, pool = Climber(genes, genes.copies().max(axis=0) < 2), _Pool(size)
     rng, failures = np.random.default_rng(seed), 0
     with progress("search rounds", None) as advance:
-        climber.climb(tree, _REACH)
+        climber.climb(tree, _RADIUS)
         pool.add(tree, climber)
         tree, score = pool.best()
         for _ in range(int(_BUDGET / (size * genes.sizes().sum()))):
@@ -73,7 +75,7 @@ def best_tree(names: Names, genes: Genes, seed: int) -> BinaryTree:
             before, (tree, score) = score, pool.best()
             failures += 1
             if score > before * (1 + 1e-9):
-                climber.climb(tree, _REACH)
+                climber.climb(tree, _RADIUS)
                 pool.add(tree, climber)
                 (tree, score), failures = pool.best(), 0
             if failures == _PATIENCE:

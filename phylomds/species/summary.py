@@ -8,10 +8,10 @@ import numpy as np
 from phylomds.checks import require_choice, require_count, require_type
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.names import Names, find_names
-from phylomds.distances.gene_trees import Genes
 from phylomds.errors import DataError
 from phylomds.options.species import EdgeWeights
 from phylomds.runtime.messages import counted, log, some
+from phylomds.species.genes import Genes
 from phylomds.species.search import best_tree
 from phylomds.species.support import (
     coalescent_lengths,

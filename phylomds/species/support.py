@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints
-from phylomds.distances.gene_trees import Genes
 from phylomds.runtime.jit import kernel
+from phylomds.species.genes import Genes
 from phylomds.species.quartets import Colourings, count_quartets
 from phylomds.species.sides import KEY, LENGTH, START, Sides, taxon_keys
 from phylomds.tree.binary import BinaryTree

@@ -104,10 +104,7 @@ def _with_all_taxa(start: Tree, names: Names, q: Floats) -> Tree:
 
 
 def _without_noise(lengths: Floats, floor: float) -> Floats:
-    """Quantising and the floor move a length by a few units.
-
-    The simplest number so near is taken.
-    """
+    """Undo the few units by which quantising and the floor move a length from a round number."""
     lengths = np.where(lengths > floor + 2, lengths, 0)
     rounded = lengths.round(-4)
     return np.where(abs(lengths - rounded) < _NOISE, rounded, lengths)

@@ -1,6 +1,6 @@
 """The squared distances as the Brownian search sees them.
 
-Taxa are in the order of their names, copies of a point are left out, and values are whole
+Taxa are in the order of their names, duplicates are left out, and values are whole
 numbers of a small unit (see `data.precision`). The matrix itself is neither copied nor changed.
 """
 

@@ -53,8 +53,7 @@ class SampledSummaries:
     def q(self, subproblem: Subproblem) -> Floats:
         q, own = self._among(self.taxa(subproblem)), len(subproblem.taxa)
         start = own
-        # Each pseudo-leaf's row and column become the mean over its representatives, and then less
-        # the spread.
+        # A pseudo-leaf's row and column are the mean over its representatives, less their spread.
         for pseudo_leaf, side in enumerate(subproblem.sides.tolist(), own):
             weights = self._sides[side].weights
             part = slice(start, start := start + len(weights))

@@ -1,6 +1,4 @@
-"""What stands at a subproblem's pseudo-leaves in the Brownian search.
-
-The exact summary of all beyond.
+"""The Brownian search's pseudo-leaves: exact summaries of all that lies beyond each cut.
 
 A summary is a weighted mean of taxa, so q to it follows from the same weighted mean of the
 matrix's rows, and one pass over the matrix serves all the subproblems.

@@ -69,9 +69,7 @@ class BinaryTree(NamedTuple):
     def with_leaves_beside(self, hosts: Ints, lengths: Floats) -> "BinaryTree":
         """New leaves, numbered after the old, on the edges of their hosts.
 
-        The shortest is outermost.
-
-        The old inner nodes keep their order, and the new ones follow.
+        The shortest is outermost. The old inner nodes keep their order, and the new ones follow.
         """
         old, size = self.leaf_count, self.leaf_count + len(hosts)
         edges, old_lengths = self.edges()
@@ -146,9 +144,8 @@ def length_of(tree: BinaryTree, one: int, other: int) -> float:
 @inlined
 def set_length(tree: BinaryTree, one: int, other: int, length: float) -> None:
     adjacency, lengths = tree
-    lengths[one, slot_of(adjacency, one, other)] = lengths[
-        other, slot_of(adjacency, other, one)
-    ] = length
+    lengths[one, slot_of(adjacency, one, other)] = length
+    lengths[other, slot_of(adjacency, other, one)] = length
 
 
 @subroutine
@@ -166,9 +163,8 @@ def regraft(tree: BinaryTree, attachment: int, subtree: int, one: int, other: in
     adjacency[left, slot_of(adjacency, left, attachment)] = right
     adjacency[right, slot_of(adjacency, right, attachment)] = left
     set_length(tree, left, right, gap)
-    adjacency[one, slot_of(adjacency, one, other)] = adjacency[
-        other, slot_of(adjacency, other, one)
-    ] = attachment
+    adjacency[one, slot_of(adjacency, one, other)] = attachment
+    adjacency[other, slot_of(adjacency, other, one)] = attachment
     adjacency[attachment, left_slot], adjacency[attachment, right_slot] = one, other
     set_length(tree, attachment, one, half)
     set_length(tree, attachment, other, half)

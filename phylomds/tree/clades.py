@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
+from phylomds.data.bits import lowest_bit
 from phylomds.data.names import Names
-from phylomds.runtime.jit import inlined, kernel, popcount, signed
+from phylomds.runtime.jit import inlined, kernel
 from phylomds.runtime.resources import require_memory
 from phylomds.tree.splits import SplitTable
 from phylomds.tree.tree import Tree, trivial_tree
@@ -61,7 +62,7 @@ def first_member(bits: Words, clade: int) -> int:
     word = 0
     while not bits[clade, word]:
         word += 1
-    return 64 * word + signed(popcount(~bits[clade, word] & (bits[clade, word] - np.uint64(1))))
+    return 64 * word + lowest_bit(bits[clade, word])
 
 
 def nesting(table: SplitTable) -> Ints:

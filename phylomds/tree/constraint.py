@@ -7,9 +7,8 @@ import numpy as np
 from phylomds.data.arrays import Ints, Words
 from phylomds.data.names import Names, find_all_names
 from phylomds.runtime.jit import kernel
-from phylomds.tree.assembly import greedy_tree
 from phylomds.tree.binary import BinaryTree, fill_preorder
-from phylomds.tree.splits import SplitTable, leaf_keys, split_keys
+from phylomds.tree.splits import leaf_keys, split_keys
 from phylomds.tree.subproblems import Subproblem
 from phylomds.tree.tree import Tree
 
@@ -81,19 +80,6 @@ def keeps(constraint: Constraint, adjacency: Ints, walk: Ints, keys: Words) -> b
         if not count:
             return False
     return True
-
-
-def resolved_like(constraint: Tree, guide: Tree) -> Tree:
-    """The constraint, with as many of the splits of a tree on the same leaves as fit."""
-    table = SplitTable([constraint.unrooted(), guide.unrooted()])
-    by_length = np.argsort(-np.nan_to_num(table.lengths[1]), kind="stable")
-    ids = np.append(table.ids[0], table.ids[1, by_length])
-    parents, chosen = greedy_tree(table, ids[ids < table.count])
-    lengths = np.zeros(table.count + 1)
-    lengths[table.ids[1]] = table.lengths[1]
-    return Tree(
-        guide.names, parents, np.concatenate([table.leaf_lengths[1], lengths[chosen], [np.nan]])
-    )
 
 
 def edge_keys(tree: BinaryTree) -> Words:

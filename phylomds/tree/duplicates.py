@@ -1,4 +1,4 @@
-"""Searches see each point once; its copies come back at the end."""
+"""Searches see one of each set of duplicates; the others come back at the end."""
 
 from collections.abc import Hashable, Iterable
 

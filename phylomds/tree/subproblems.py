@@ -25,9 +25,8 @@ class Subproblem:
     sides: Ints
     inner: Ints  # the inner nodes' numbers in the whole tree
     tree: BinaryTree
-    origins: tuple[
-        Ints, Ints
-    ]  # each tip's node in the whole tree, and its slot toward the subproblem
+    # Each tip's node in the whole tree, and its slot toward the subproblem.
+    origins: tuple[Ints, Ints]
 
     @property
     def tip_count(self) -> int:

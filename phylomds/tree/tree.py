@@ -120,9 +120,8 @@ class Tree:
     def leaf_starts(self) -> Ints:
         """Where each node's leaves begin, when sisters stand in the order of their first names."""
         parents = self.parents.tolist()
-        first = np.argsort(name_order(self.names)).tolist() + [len(self)] * (
-            len(parents) - len(self)
-        )
+        first = np.argsort(name_order(self.names)).tolist()
+        first += [len(self)] * (len(parents) - len(self))
         for node, parent in enumerate(parents[:-1]):
             if first[node] < first[parent]:
                 first[parent] = first[node]

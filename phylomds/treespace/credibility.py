@@ -7,8 +7,15 @@ import numpy as np
 
 from phylomds.data.arrays import Floats
 from phylomds.runtime.messages import counted, log
-from phylomds.tree.splits import clade_keys
+from phylomds.tree.splits import SplitTable, clade_keys
 from phylomds.tree.tree import Tree
+
+
+def log_credibilities(table: SplitTable, supports: Floats) -> Floats:
+    """For each tree, the logarithm of the product of its splits' supports."""
+    scores = np.append(np.log(supports), 0)[table.ids].sum(axis=1)
+    # A tree with fewer splits must not win by that.
+    return scores + np.log(supports.min(initial=1)) * (table.sizes.max() - table.sizes)
 
 
 def with_mean_heights(summary: Tree, trees: Sequence[Tree], weights: Floats) -> Tree:

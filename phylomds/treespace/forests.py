@@ -32,16 +32,16 @@ class Forest(NamedTuple):
     counters: Ints
 
 
-def new_forest(guide_links: Ints, root_leaf: int, steps: int) -> Forest:
+def new_forest(guide_adjacency: Ints, root_leaf: int, steps: int) -> Forest:
     """Arrays for comparing trees with a guide, both hanging beside one leaf."""
-    size = len(guide_links) + 1
+    size = len(guide_adjacency) + 1
     log = np.empty((size, 3), np.int64)
     trail = np.empty((size, 4), np.int64)
     walk = np.empty((4, size), np.int64)
     guide = np.empty((size // 2, 2), dtype=np.int64)
     per_node = np.empty((4, size), dtype=np.int64)
     forest = Forest._make([guide, *per_node, log, trail, walk, np.array([0, steps])])
-    plant(forest, guide_links, root_leaf)
+    plant(forest, guide_adjacency, root_leaf)
     guide[:] = np.argsort(forest.parents[:-1], kind="stable").reshape(-1, 2)
     forest.representatives[:] = np.arange(size)
     return forest

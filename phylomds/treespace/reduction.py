@@ -33,20 +33,20 @@ def _relink(graph: Graph, node: int, old: int, new: int) -> None:
     graph[node] = tuple(new if each == old else each for each in graph[node])
 
 
-def _bypass(graph: Graph, joint: int, subtree: int) -> tuple[int, int]:
-    left, right = (each for each in graph[joint] if each != subtree)
-    _relink(graph, left, joint, right)
-    _relink(graph, right, joint, left)
+def _bypass(graph: Graph, attachment: int, subtree: int) -> tuple[int, int]:
+    left, right = (each for each in graph[attachment] if each != subtree)
+    _relink(graph, left, attachment, right)
+    _relink(graph, right, attachment, left)
     return left, right
 
 
-def moved(graph: Graph, joint: int, subtree: int, one: int, other: int) -> Graph:
-    """A copy in which the joint, with its subtree, is on the edge (one, other)."""
+def moved(graph: Graph, attachment: int, subtree: int, one: int, other: int) -> Graph:
+    """A copy in which the attachment, with its subtree, is on the edge (one, other)."""
     graph = dict(graph)
-    _bypass(graph, joint, subtree)
-    _relink(graph, one, other, joint)
-    _relink(graph, other, one, joint)
-    graph[joint] = subtree, one, other
+    _bypass(graph, attachment, subtree)
+    _relink(graph, one, other, attachment)
+    _relink(graph, other, one, attachment)
+    graph[attachment] = subtree, one, other
     return graph
 
 
@@ -56,9 +56,9 @@ def _sisters(graph: Graph, leaf: int) -> set[int]:
 
 def _next_in_chain(graph: Graph, leaf: int) -> set[int]:
     """The lone leaves that hang from the nodes next to a lone leaf's."""
-    joint = graph[leaf][0]
+    attachment = graph[leaf][0]
     hanging = (
-        [x for x in graph[near] if len(graph[x]) == 1] for near in graph[joint] if near != leaf
+        [x for x in graph[near] if len(graph[x]) == 1] for near in graph[attachment] if near != leaf
     )
     return set() if _sisters(graph, leaf) else {own[0] for own in hanging if len(own) == 1}
 
@@ -72,9 +72,9 @@ def reduced(one: Graph, other: Graph) -> tuple[Graph, Graph]:
 
     def remove(leaf: int) -> None:
         for graph in (one, other):
-            (joint,) = graph.pop(leaf)
-            _bypass(graph, joint, leaf)
-            del graph[joint]
+            (attachment,) = graph.pop(leaf)
+            _bypass(graph, attachment, leaf)
+            del graph[attachment]
 
     waiting = [node for node in one if len(one[node]) == 1]
     while waiting and len(one) > 4:

@@ -44,9 +44,8 @@ def length_difference(table: SplitTable, power: int) -> Row:
         np.put_along_axis(inner, columns, table.lengths[others], axis=1)
         inner[:, :width] -= table.lengths[one]
         outer = table.leaf_lengths[others] - table.leaf_lengths[one]
-        return ((abs(inner) ** power).sum(axis=1) + (abs(outer) ** power).sum(axis=1)) ** (
-            1 / power
-        )
+        total = (abs(inner) ** power).sum(axis=1) + (abs(outer) ** power).sum(axis=1)
+        return total ** (1 / power)
 
     return row
 

@@ -19,7 +19,6 @@ from phylomds.tree.binary import BinaryTree
 # one of these shares of its offset; 1 is a random walk, which serves where that is a poor fit.
 _KEPT = (0.0, 0.7, 1.0)
 _WIDENING = 1.15
-_STATES = {4: "ACGT", 20: "ARNDCQEGHILKMFPSTWYV"}
 
 
 class ModelMoves:
@@ -151,23 +150,24 @@ class ModelMoves:
 
     def columns(self, points: Floats, labels: Sequence[str]) -> dict[str, Floats]:
         """Draws of (..., partitions, columns) as a trace: each parameter's value, by name."""
+        states = self._patterns.alphabet.states.decode()
         found: dict[str, list[float]] = {}
         for point in points.reshape(-1, *points.shape[-2:]):
             for label, model, unknowns in zip(
                 labels, self._space.models_at(point), self._space.unknowns
             ):
                 for name, _ in unknowns[not self._moves_rates :]:
-                    for title, value in _named_values(name, getattr(model, name)).items():
+                    for title, value in _named_values(name, getattr(model, name), states).items():
                         found.setdefault(title + f"_{label}" * (len(labels) > 1), []).append(value)
         return {name: np.reshape(values, points.shape[:-2]) for name, values in found.items()}
 
 
-def _named_values(name: str, value: float | list[float]) -> dict[str, float]:
+def _named_values(name: str, value: float | list[float], states: str) -> dict[str, float]:
     if not isinstance(value, list):
         return {name: value}
     if name == "exchanges":
         pairs = ("AC", "AG", "AT", "CG", "CT", "GT")
         return {f"exchange_{pair}": rate / sum(value) for pair, rate in zip(pairs, value)}
     if name == "frequencies":
-        return {f"frequency_{state}": share for state, share in zip(_STATES[len(value)], value)}
+        return {f"frequency_{state}": share for state, share in zip(states, value)}
     return {f"{name[:-1]}_{number}": each for number, each in enumerate(value, 1)}

@@ -56,7 +56,7 @@ class TreeDiagnosis(Diagnosis):
 class _Ladder(NamedTuple):
     """Each level's tree and tuning, the coldest first. Checkpoints store them by these names."""
 
-    links: Ints
+    links: Ints  # the adjacency
     lengths: Floats
     steps: Floats
     masses: Floats
@@ -142,9 +142,8 @@ class TreeSampler:
                 tree = with_clades(len(cold.patterns), proposed, rng)
                 if tree and cold.constraint.is_met_by(tree):
                     new_value = adopt(engine, tree)
-                    ratio -= (
-                        sum(proposed.values()) - sum(clades.values())
-                    ) / self._design.prior_mean
+                    lengthening = sum(proposed.values()) - sum(clades.values())
+                    ratio -= lengthening / self._design.prior_mean
                     if new_value - value + ratio > -rng.standard_exponential():
                         cold.tree.adjacency[:], cold.tree.lengths[:] = tree
                         clades, value = proposed, new_value
@@ -214,9 +213,8 @@ def _iterate(
             up = log_likelihood(engines[1])
             set_tree(engines[0], hotter)
             down = log_likelihood(engines[0])
-        ratio = powers[level - 1] * (down - values[level - 1]) + powers[level] * (
-            up - values[level]
-        )
+        ratio = powers[level - 1] * (down - values[level - 1])
+        ratio += powers[level] * (up - values[level])
         if rng.random() < acceptance(ratio):
             set_tree(engines[0], hotter)
             _copy_tree(colder, hotter)

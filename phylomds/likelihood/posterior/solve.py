@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phylomds.data.sequences import Sequences
+from phylomds.likelihood.constrained_start import constraint_on
 from phylomds.likelihood.ml_tree import Plan, ml_tree
 from phylomds.likelihood.posterior.model_moves import ModelMoves
 from phylomds.likelihood.posterior.sampler import TreeDiagnosis, TreeSampler
-from phylomds.likelihood.problem import Problem, constraint_on, matched
+from phylomds.likelihood.problem import Problem, matched
 from phylomds.mcmc.chains import (
     Arrays,
     Checkpoint,

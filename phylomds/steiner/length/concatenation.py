@@ -16,6 +16,7 @@ import numpy as np
 from phylomds.data.arrays import Flags, Floats, Ints
 from phylomds.errors import DataError
 from phylomds.graphs.flow import UNREACHED, saturate
+from phylomds.graphs.union_find import unite
 from phylomds.runtime.jit import kernel
 from phylomds.runtime.messages import progress
 from phylomds.steiner.length.budget import Budget
@@ -137,10 +138,7 @@ def _label_parts(trees: Ints, terminals: Ints, labels: Ints) -> None:
     """Union-find: each terminal gets the least number in its part."""
     for index in range(1, len(trees)):
         if trees[index] == trees[index - 1]:
-            one, other = terminals[index - 1], terminals[index]
-            while labels[one] != one or labels[other] != other:
-                one, other = labels[one], labels[other]
-            labels[max(one, other)] = min(one, other)
+            unite(labels, terminals[index - 1], terminals[index])
     for terminal in range(len(labels)):
         labels[terminal] = labels[labels[terminal]]
 

@@ -17,7 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylomds.data.arrays import Floats, Ints, Words
-from phylomds.runtime.jit import inlined, kernel, popcount, signed, subroutine
+from phylomds.data.bits import lowest_bit
+from phylomds.runtime.jit import inlined, kernel, subroutine
 from phylomds.runtime.messages import progress
 from phylomds.runtime.resources import require_memory
 from phylomds.steiner.length.budget import Budget
@@ -248,7 +249,7 @@ def _list_members(plane: _Plane, branch: int, count: int) -> int:
     for word in range(plane.sets.shape[1]):
         bits = plane.sets[branch, word]
         while bits:
-            plane.members[count] = 64 * word + signed(popcount(~bits & (bits - np.uint64(1))))
+            plane.members[count] = 64 * word + lowest_bit(bits)
             bits, count = bits & (bits - np.uint64(1)), count + 1
     return count
 

@@ -144,14 +144,14 @@ def _insert(stack: _Stack, level: int) -> None:
     """Make row `level` from the one before, by hanging one more terminal from an edge."""
     size, place = len(stack.bounds) - 1, stack.choices[level]
     order, parents, reach = stack.orders[level], stack.parents[level], stack.reach[level]
-    leaf, joint, total = level - 1, size + level - 3, 0.0
+    leaf, attachment, total = level - 1, size + level - 3, 0.0
     for index in range(2 * level - 5):
         node = order[index + 2 * (index > place)] = stack.orders[level - 1, index]
         parents[node], reach[node] = stack.parents[level - 1, node], stack.reach[level - 1, node]
         total += reach[node]
-    below, order[place + 1], order[place + 2] = order[place], leaf, joint
-    parents[joint], parents[below], parents[leaf] = parents[below], joint, joint
-    reach[joint] = reach[below] = reach[below] / 2
+    below, order[place + 1], order[place + 2] = order[place], leaf, attachment
+    parents[attachment], parents[below], parents[leaf] = parents[below], attachment, attachment
+    reach[attachment] = reach[below] = reach[below] / 2
     reach[leaf] = total / level
     # An edge that has shrunk to nothing would take long to grow again.
     for node in order[: 2 * level - 3]:

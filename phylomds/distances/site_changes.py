@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
+from phylomds.data.bits import lowest_bit
 from phylomds.distances.packed import Packed
-from phylomds.runtime.jit import kernel, popcount
+from phylomds.runtime.jit import kernel
 from phylomds.runtime.threads import blocks, parallel_each
 from phylomds.tree.tree import Tree
 
@@ -57,7 +58,7 @@ def _fitch(parents: Ints, leaves: Words, sets: Words, changes: Floats) -> None:
             for state in range(states):
                 above[state] = own[state] & above[state] | changed & (own[state] | above[state])
             while changed:
-                changes[word, popcount(~changed & changed - one)] += 1
+                changes[word, lowest_bit(changed)] += 1
                 changed &= changed - one
 
 
