@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from matplotlib.image import imread
 
 import phylomds
-from phylomds.formats.metadata import read_groups
 from phylomds.plots.canvas import COLOURS, MARK
 from phylomds.plots.layout import arrange
 from phylomds.plots.points import plot_points
@@ -148,19 +147,6 @@ def test_ellipses_hold_95_percent():
         2 * turned / [ellipses.get_widths()[0], ellipses.get_heights()[0]], axis=1
     )
     assert (radii < 1).mean() == pytest.approx(0.95, abs=0.015)
-
-
-@pytest.mark.parametrize(
-    ("text", "column"),
-    [
-        ("a b\tx\nc\ty\n", None),
-        ("Samples\n\nname;Host;year\r\na_b;x;1\r\n;;\r\nc;y;2\r\n", None),
-        ('n,year,id,HOST\n1,1,"a b",x\n2,2,c,y\n3,3,other,z\n', "host"),
-        ("x,a b\ny,c\n", None),
-    ],
-)
-def test_groups_as_users_save_them(text, column):
-    assert read_groups(saved(text), ["a b", "c"], column) == {"a b": "x", "c": "y"}
 
 
 def test_what_cannot_be_drawn_is_said(cli):

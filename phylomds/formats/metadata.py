@@ -1,18 +1,17 @@
 """Tables that say something of each taxon: its group, a new name, or any other metadata."""
 
 import csv
-import math
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date
 from itertools import zip_longest
 
 from phylomds.data.names import find_names
 from phylomds.errors import DataError
 from phylomds.formats.cells import SEPARATORS, unguarded
+from phylomds.formats.measures import measures
 from phylomds.formats.streams import Location, error_context, reading
 from phylomds.runtime.messages import log, some, suggestion
 
@@ -20,11 +19,8 @@ Values = dict[str, str] | dict[str, float] | dict[str, date]
 
 _AS_CATEGORIES = ":categories"
 _SAMPLE_LINES = 5000
-_MISSING = re.compile(r"#?n/?a|nan|null|none|unknown|missing|nd|[?.\-–—]", re.I)  # noqa: RUF001
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?%?", re.I)
-_MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)([ T]\d\d?:[\d:.]+Z?)?")
-_UNDECODED = re.compile("[\udc80-\udcff]")
+# Control characters, and the lone surrogates that stand for bytes which are not UTF-8.
+_UNFIT = re.compile("[\x00-\x1f\udc80-\udcff]")
 
 
 class MetadataTable:
@@ -49,12 +45,18 @@ class MetadataTable:
         """The first of the fullest rows, as titles are shorter."""
         rows = [row for row in rows[:50] if not row[0].startswith(("# ", "##"))] or rows[-1:]
         width = max(map(_filled, self._body))
-        full = (row for row in rows if _filled(row) >= max(2, width - 1))
-        header = next(full, None) or max(rows, key=_filled, default=[])
+        full = [row for row in rows if _filled(row) >= max(2, width - 1)]
+        header = full[0] if full else max(rows, key=_filled, default=[])
+        # A row that heads groups of columns has gaps, where the next has words.
+        is_gappy = any(not _cell(header, at) for at in range(1, width) if at != self._key)
+        if is_gappy and full[1:] and not any(cell[:1].isdigit() for cell in full[1]):
+            header = max(full[:2], key=_filled)
         # R leaves out the heading of the row names.
         is_short = all(len(row) == len(header) + 1 for row in self._body)
         if header and is_short and any(row[-1] for row in self._body):
-            return ["", *header]
+            from phylomds.formats.table import NAME_HEADING  # which loads numba
+
+            return header if NAME_HEADING.fullmatch(header[0]) else ["", *header]
         return header
 
     def _mend_blanks(self) -> None:
@@ -73,9 +75,10 @@ class MetadataTable:
             place = self._place(heading)
             for row in self._body:
                 name, cell = _composed(row[self._key]), _cell(row, place)
-                if _UNDECODED.search(cell):
+                if _UNFIT.search(cell):
                     raise DataError(
-                        f'the {what} of "{name}" is not in UTF-8; save the file as that'
+                        f'the {what} of "{name}" is not plain text; save the file in UTF-8,'
+                        " without control characters"
                     )
                 if cell and cells.setdefault(name, cell) != cell:
                     raise DataError(f'"{name}" has two {what}s: {cells[name]} and {cell}')
@@ -95,7 +98,8 @@ class MetadataTable:
     def values(self, headings: Sequence[str] | None = None) -> dict[str, Values]:
         """Those columns, or all, as `read_metadata` gives them."""
         if headings is None:
-            headings = [x for at in self._columns if (x := _cell(self._header, at))]
+            used = [at for at in self._columns if any(_cell(row, at) for row in self._body)]
+            headings = [x for at in used if (x := _cell(self._header, at))]
             if not headings or len(set(headings)) < len(headings):
                 with error_context(self._source):
                     raise DataError("the columns need a first row of headings, which all differ")
@@ -105,7 +109,7 @@ class MetadataTable:
             cells = self.groups(heading, f'"{heading}" value')
             with error_context(self._source):
                 own = _cell(self._header, self._place(heading)) or heading
-                found[own] = (given == heading and _measures(cells, own)) or cells
+                found[own] = (given == heading and measures(cells, own)) or cells
         return found
 
     def _place(self, heading: str | None) -> int:
@@ -201,31 +205,11 @@ def _rows(lines: list[str], separator: str, *, strictly: bool = False) -> list[l
         rows = [["\n"]]
     if strictly and rows[-1][-1:] and rows[-1][-1].endswith("\n"):
         raise DataError("a quotation mark opens a cell, but none closes it")
-    rows = [[unguarded(cell.strip().replace("\n", " ")) for cell in row] for row in rows]
+    rows = [
+        [unguarded(cell.strip().replace("\n", " ").replace("\t", " ")) for cell in row]
+        for row in rows
+    ]
     return [row for row in rows if any(row)]
-
-
-def _measures(cells: dict[str, str], heading: str) -> dict[str, float] | dict[str, date]:
-    """The cells as numbers or dates if all are, apart from the missing ones; or else nothing."""
-    texts = {name: cell for name, cell in cells.items() if not _MISSING.fullmatch(cell)}
-    texts = {name: cell.replace("\N{MINUS SIGN}", "-") for name, cell in texts.items()}
-    if all(map(_NUMBER.fullmatch, texts.values())):
-        with_comma = [cell for cell in texts.values() if "," in cell]
-        if with_comma and all(map(_MAY_BE_THOUSANDS.fullmatch, with_comma)):
-            raise DataError(
-                f'"{heading}" holds {with_comma[0]}, whose comma may mark thousands or decimals;'
-                " remove it, or write a point"
-            )
-        numbers = {name: float(x.replace(",", ".").rstrip("%")) for name, x in texts.items()}
-        return numbers if all(map(math.isfinite, numbers.values())) else {}
-    dates = {name: found for name, cell in texts.items() if (found := _DATE.fullmatch(cell))}
-    if len(dates) == len(texts):
-        with suppress(ValueError):
-            return {name: date(*map(int, found.groups()[:3])) for name, found in dates.items()}
-    odd = [x for x in texts.values() if not (_NUMBER.fullmatch(x) or _DATE.fullmatch(x))]
-    if odd and 2 * len(odd) < len(texts):
-        log.warning(f'"{heading}" is read as categories: {odd[0]} is not a number or a whole date')
-    return {}
 
 
 def _composed(text: str) -> str:
