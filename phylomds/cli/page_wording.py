@@ -76,7 +76,7 @@ def _supports(settings: Settings, found: Analysis) -> str:
     if not replicates:
         return ""
     if settings.bayes:
-        kind, trees = "Bayesian scaling's", counted(replicates, "posterior draw")
+        kind, trees = "Bayesian MDS", counted(replicates, "posterior draw")
     else:
         kind, trees = "bootstrap", counted(replicates, "replicate")
     if settings.transfer:

@@ -107,5 +107,6 @@ function drawScale(pen, view) {
   const length = power * ([5, 2].find(step => step * power <= longest) ?? 1);
   const width = length / span * view.depthWidth, y = view.height - FOOTER / 2 + 2;
   pen.box(MARGIN, y - 1, width, 2, INK);
-  pen.text(`${Number(length.toPrecision(1))} ${unit}`.trim(), MARGIN + width + 6, y, NAMED_ROW, INK);
+  const x = MARGIN + width + 6;
+  pen.text(`${Number(length.toPrecision(1))} ${unit}`.trim(), x, y, NAMED_ROW, INK, { room: view.width - x });
 }
