@@ -68,6 +68,16 @@ def _header(lines: Iterator[tuple[int, str]]) -> tuple[Names, dict[str, int]]:
     raise DataError("the VCF lacks the line that begins with #CHROM and names the samples")
 
 
+def _span(start: int, ref: str, alt: str, info: str) -> int:
+    """The sites that a record covers. A gVCF's block and a symbolic allele reach past REF."""
+    if alt == "." or "<" in alt:
+        if end := _END.search(info):
+            return max(len(ref), int(end[1]) - start)
+        if alt != "<INS>" and (size := _SVLEN.search(info)):
+            return int(size[1]) + 1
+    return len(ref)
+
+
 class _Calls:
     """Gathers records, in any order, as runs of (sample, start, stop, set of bases)."""
 
@@ -95,14 +105,9 @@ class _Calls:
             raise DataError(f'POS is "{position}", which is not a position')
         if (fields := keys.split(":"))[0] != "GT":
             raise DataError("FORMAT does not begin with GT; call the genotypes first")
-        start, span = int(position) - 1, len(ref)
-        if start < 0:  # a telomere
+        if (start := int(position) - 1) < 0:  # a telomere
             return
-        if alt == "." or "<" in alt:
-            if end := _END.search(info):
-                span = max(span, int(end[1]) - start)
-            elif size := alt != "<INS>" and _SVLEN.search(info):
-                span = int(size[1]) + 1
+        span = _span(start, ref, alt, info)
         if start + span > (limit := self._lengths.get(contig) or _LAST_POSITION):
             raise DataError(f'the record ends past the {limit:,} bases of contig "{contig}"')
         effects, has_failed = effects_of(ref, alt, span), filters.upper() not in ("PASS", ".", "")

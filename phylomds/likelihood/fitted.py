@@ -128,11 +128,8 @@ class FittedTree:
 
         return score
 
-    def site_log_likelihoods(self, precision: DTypeLike = np.float64) -> Floats:
-        return self.scorer(precision)(self.models)
-
     def log_likelihood(self) -> float:
-        return float((self.site_log_likelihoods() * self.patterns.weights).sum())
+        return float((self.scorer(np.float64)(self.models) * self.patterns.weights).sum())
 
     def gradient(self) -> tuple[float, Floats]:
         """The log-likelihood, and its derivative by each length, in the order of the edges."""
@@ -207,6 +204,7 @@ class Subproblems:
         self._fill_sides(downward=True)
 
     def patterns_of(self, subproblem: Subproblem) -> Patterns:
+        """Those that its engine scores. In a sparse tree, each subproblem has its own."""
         return self.whole.patterns
 
     def rejoined(self) -> FittedTree:

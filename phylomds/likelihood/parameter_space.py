@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,29 +70,20 @@ class ParameterSpace:
     def __init__(self, models: Sequence[Model], starts: Sequence[Model] = ()) -> None:
         """`starts` are models, of any kind, from which to take the first values."""
         self.models, self._families = models, [model.family() for model in models]
-        names = [*map(unknown_names, models)]
-        values = [
-            {name: _coordinates(model, start, name) for name in own}
-            for model, start, own in zip(models, starts or models, names)
+        values = [*map(_first_values, models, starts or models)]
+        of_rates = [{name: own[name] for name in own if name in OF_RATES} for own in values]
+        others = [{name: own[name] for name in own if name not in OF_RATES} for own in values]
+        self.rate_columns = max(map(_width, of_rates))
+        self.unknowns = [
+            _laid_out(rates, 0) + _laid_out(rest, self.rate_columns)
+            for rates, rest in zip(of_rates, others)
         ]
-        widths = [sum(len(own[name]) for name in own if name in OF_RATES) for own in values]
-        self.rate_columns = 1 + max(widths)
-        self.unknowns: list[list[Unknown]] = []
-        width = self.rate_columns + max(
-            sum(map(len, own.values())) - w for own, w in zip(values, widths)
-        )
+        width = self.rate_columns + max(map(_width, others))
         self.start, self.lowest, self.highest = np.zeros((3, len(models), width))
-        for row, (own, start) in enumerate(zip(values, starts or models)):
-            own = {"rate": [models[row].rate or start.rate or 1.0], **own}
-            next_column = {True: 0, False: self.rate_columns}  # by whether it is of the rates
-            self.unknowns.append([])
-            for name, numbers in own.items():
-                first = next_column[name in OF_RATES]
-                next_column[name in OF_RATES] += len(numbers)
-                columns = [*range(first, first + len(numbers))]
-                self.unknowns[-1].append(Unknown(name, columns))
+        for row, unknowns in enumerate(self.unknowns):
+            for name, columns in unknowns:
                 self.lowest[row, columns], self.highest[row, columns] = np.log(_BOUNDS[name])
-                self.start[row, columns] = np.log(np.clip(numbers, *_BOUNDS[name]))
+                self.start[row, columns] = np.log(np.clip(values[row][name], *_BOUNDS[name]))
 
     def counts(self) -> list[int]:
         """The free parameters of each model, without its rate."""
@@ -128,6 +120,21 @@ class ParameterSpace:
         return np.where(
             ((point < self.lowest) | (point > self.highest)).any(axis=1), -np.inf, totals
         )
+
+
+def _first_values(model: Model, start: Model) -> dict[str, list[float]]:
+    unknown = {name: _coordinates(model, start, name) for name in unknown_names(model)}
+    return {"rate": [model.rate or start.rate or 1.0], **unknown}
+
+
+def _width(values: dict[str, list[float]]) -> int:
+    return sum(map(len, values.values()))
+
+
+def _laid_out(values: dict[str, list[float]], first: int) -> list[Unknown]:
+    """The parameters side by side, from the column `first`."""
+    ends = pairwise(accumulate(map(len, values.values()), initial=first))
+    return [Unknown(name, [*range(*own)]) for name, own in zip(values, ends)]
 
 
 def _coordinates(model: Model, start: Model, name: str) -> list[float]:

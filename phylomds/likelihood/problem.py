@@ -77,7 +77,9 @@ def matched(alignment: Sequences, tree: Tree) -> tuple[Sequences, Tree]:
     names = tuple(alignment.names[row] for row in rows)
     alignment.site_count()
     if extra := sorted(set(alignment.names) - set(names)):
-        log.warning(f"left out, as the tree lacks them (`add` places them): {some(extra)}")
+        log.warning(
+            f"left out, as the tree lacks them (refining with `add` places them): {some(extra)}"
+        )
     if (order := sorted(rows, key=alignment.names.__getitem__)) != list(range(len(alignment))):
         alignment = alignment.of_taxa(order)
     tree = replace(tree, names=names).with_leaf_order(name_order(names))

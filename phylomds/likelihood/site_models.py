@@ -63,9 +63,8 @@ def tables_for(models: Sequence[Model], patterns: Patterns) -> ModelTables:
     processes, rates = [*map(process_for, models)], [*map(site_rates, models)]
     frequencies = np.array([each.frequencies for each in processes])
     exchanges, states = np.array([each.exchanges for each in processes]), frequencies.shape[1]
-    values, right, left = SubstitutionModel(
-        patterns.alphabet.name, exchanges, frequencies
-    ).spectrum()
+    stacked = SubstitutionModel(patterns.alphabet.name, exchanges, frequencies)
+    values, right, left = stacked.spectrum()
     projectors = right.mT[:, :, :, None] * left[:, :, None]
     values[:, -1], projectors[:, -1] = 0, np.eye(states)
     counts, spans = np.array([len(each.rates) for each in rates]), np.zeros(len(models) + 1, SPAN)

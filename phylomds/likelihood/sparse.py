@@ -54,6 +54,8 @@ def compressed(rows: SparseRows, constant: Patterns) -> Patterns:
 
 
 class _Compressed(Subproblems):
+    """Ancestral genomes stand at the cuts, so there are no partials to prepare."""
+
     def __init__(self, whole: SparseTree, parts: list[Subproblem]) -> None:
         self.whole, self.all = whole, parts
         rows = whole.rows.of_sites(whole.rows.variable_sites())

@@ -43,9 +43,8 @@ class Bootstrap:
             else:
                 deque(matrix_stages(source.matrix(lenient=True), settings, found), maxlen=0)
             if self.alignment:
-                found.tree = refine(
-                    self.alignment.of_sites(sites), found.tree, settings.refinement
-                ).tree
+                alignment = self.alignment.of_sites(sites)
+                found.tree = refine(alignment, found.tree, settings.refinement).tree
         return found.tree.collapsed(found.tree.lengths == 0)
 
     @cached_property

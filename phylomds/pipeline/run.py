@@ -23,7 +23,7 @@ from phylomds.distances.matrix import distance_matrix, ruler_for
 from phylomds.distances.profiles import ProfileDistances
 from phylomds.distances.source import DistanceSource
 from phylomds.errors import DataError
-from phylomds.likelihood.refine import refine, require_memory_to_refine
+from phylomds.likelihood.refine import Refined, refine, require_memory_to_refine
 from phylomds.models.registry import family_for
 from phylomds.options.settings import Settings
 from phylomds.options.stages import LARGE_ABOVE, Search
@@ -242,19 +242,26 @@ def _source_stages(
     elif alignment and are_notes_shown() and settings.is_lossless:
         ending = advice_on_fit(found.tree, source)
     _sum_up(found, source.describe(), ending)
-    again = replace(settings, embed=False, all_eigenvalues=False, reference=None, checkpoint=None)
     if alignment and refinement:
         found.refined = refined = refine(alignment, found.tree, refinement, settings.checkpoint)
         found.tree, found.log_likelihood = refined.tree, refined.log_likelihood
         yield "refine"
-        fixed = replace(
-            refinement, effort="search", model=refined.model, partitions=refined.partitions
-        )
-        again = replace(again, refinement=fixed)
     if settings.bootstrap:
-        found.replicates = Bootstrap(
-            source, alignment if refinement else None, again, large
-        ).trees()
+        own = _replicate_settings(settings, found.refined)
+        found.replicates = Bootstrap(source, alignment if refinement else None, own, large).trees()
+
+
+def _replicate_settings(settings: Settings, refined: Refined | None) -> Settings:
+    """A replicate has no side results, and is refined under the estimates from all the data."""
+    settings = replace(
+        settings, embed=False, all_eigenvalues=False, reference=None, checkpoint=None
+    )
+    if not (settings.refinement and refined):
+        return settings
+    fixed = replace(
+        settings.refinement, effort="search", model=refined.model, partitions=refined.partitions
+    )
+    return replace(settings, refinement=fixed)
 
 
 def _trait_stages(traits: Traits, settings: Settings, found: Analysis) -> Stages:

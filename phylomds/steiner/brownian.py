@@ -44,19 +44,25 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
     if len(quantised) < 3:
         apart = quantised.among(np.arange(len(quantised)))[0, -1] / quantised.scale
         return with_duplicates(trivial_tree(distinct, apart), names, quantised.representatives)
-    size = _SUBPROBLEM_SIZE if start is None else _WIDE_SUBPROBLEM_SIZE
     if start is None:
-        start = Tree(
-            distinct,
-            *join_neighbours(quantised.triangle(), len(quantised), quantised.largest, False),
-        )
+        joined = join_neighbours(quantised.triangle(), len(quantised), quantised.largest, False)
+        start, size = Tree(distinct, *joined), _SUBPROBLEM_SIZE
     else:
         # The user's lengths may be dates, or absent.
-        start = start.binary()
+        start, size = start.binary(), _WIDE_SUBPROBLEM_SIZE
         start = replace(start, lengths=np.full(len(start.parents), quantised.largest / 100))
+    tree, floor = _search(quantised, start, size, np.random.default_rng(seed))
+    found = tree.edges()[1]
+    found[: len(quantised)] -= quantised.padding
+    found = _without_noise(found, floor) / quantised.scale
+    return with_duplicates(tree.to_tree(distinct, found), names, quantised.representatives)
 
+
+def _search(
+    quantised: QuantisedDistances, start: Tree, size: int, rng: np.random.Generator
+) -> tuple[BinaryTree, float]:
+    """The topology first, and then its lengths. Also returns the floor of those."""
     misfit = quantised.misfit()
-    rng = np.random.default_rng(seed)
     summarise = partial(Summaries, quantised)
     floor = max(1.0, SEARCH_FLOOR * misfit)
     tree = BinaryTree.of(start, floor)
@@ -80,11 +86,7 @@ def brownian_tree(names: Names, q: Floats, start: Tree | None = None, seed: int 
         q = quantised.among(np.arange(len(quantised)))
         if is_euclidean(q):
             tree = best_of_restarts(tree, q, floor, rng)
-
-    found = tree.edges()[1]
-    found[: len(quantised)] -= quantised.padding
-    found = _without_noise(found, floor) / quantised.scale
-    return with_duplicates(tree.to_tree(distinct, found), names, quantised.representatives)
+    return tree, floor
 
 
 def _with_all_taxa(start: Tree, names: Names, q: Floats) -> Tree:

@@ -1,7 +1,5 @@
 """Splits as sets of leaves: a bit for each leaf on the side without the first."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from phylomds.data.arrays import Floats, Ints, Words
@@ -13,9 +11,9 @@ from phylomds.tree.splits import SplitTable
 from phylomds.tree.tree import Tree, trivial_tree
 
 
-def clade_bits(table: SplitTable, ids: Ints | None = None) -> Words:
-    """(splits, words) for some of a table's splits, or for all."""
-    homes, taxa = table.homes if ids is None else table.homes[ids], len(table.names)
+def clade_bits(table: SplitTable) -> Words:
+    """(splits, words) for each of a table's splits."""
+    homes, taxa = table.homes, len(table.names)
     words = -(-taxa // 64)
     require_memory(8.0 * words * (len(homes) + 5 * taxa), f"the splits of {taxa:,} leaves")
     bits = np.empty((len(homes), words), dtype=np.uint64)
@@ -115,13 +113,7 @@ def members(clade: Words) -> Ints:
     return np.flatnonzero(np.unpackbits(clade.view(np.uint8), bitorder="little"))
 
 
-def tree_from_clades(
-    names: Names,
-    bits: Words,
-    lengths: Floats,
-    leaf_lengths: Floats,
-    labels: Sequence[str] | None = None,
-) -> Tree:
+def tree_from_clades(names: Names, bits: Words, lengths: Floats, leaf_lengths: Floats) -> Tree:
     """The unrooted tree that has those compatible inner splits."""
     size = len(names)
     if size < 3:
@@ -133,7 +125,4 @@ def tree_from_clades(
         leaves = members(bits[order[place]])
         parents[size + place], parents[leaves] = parents[leaves[0]], size + place
     parents[-1] = -1
-    inner_labels = None if labels is None else ("",) * size + (*(labels[i] for i in order), "")
-    return Tree(
-        names, parents, np.concatenate([leaf_lengths, lengths[order], [np.nan]]), inner_labels
-    )
+    return Tree(names, parents, np.concatenate([leaf_lengths, lengths[order], [np.nan]]))
