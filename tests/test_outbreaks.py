@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy.sparse.csgraph import connected_components
 
 import phylomds
-from phylomds.formats.results import read_groups
+from phylomds.formats.metadata import read_groups
 from phylomds.pipeline import clusters
 from tests.helpers import assert_same_tree, inner_splits, matrix_of, newick, saved, seeds, sequences
 
