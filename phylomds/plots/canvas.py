@@ -20,6 +20,7 @@ from matplotlib.lines import Line2D
 from phylomds.checks import require_type
 from phylomds.data.arrays import Floats
 from phylomds.data.names import find_names
+from phylomds.errors import OptionError
 from phylomds.options.figures import FigureStyle
 from phylomds.runtime.messages import log
 
@@ -233,16 +234,22 @@ def draw_marks(axes: Axes, points: Floats, marks: Sequence[Mark], size: float) -
         axes.add_line(mark.line(points[places[mark]], size))
 
 
-def add_legend(figure: Figure, key: Mapping[str, Mark]) -> None:
+def add_legend(figure: Figure, key: Mapping[str, Mark], style: FigureStyle) -> None:
     """To the right of a `chart`, in as many columns as its height asks."""
     if key:
-        size = matplotlib.rcParams["font.size"]
+        size = text_size(style)
         rows = max(1, int(figure.get_figheight() * 72 / (1.4 * size)) - 2)
+        columns = -(-len(key) // rows)
+        needed = columns * size * (2 + max(map(text_width, key))) / 72
+        if not (style.width or style.height):
+            figure.set_figwidth(max(figure.get_figwidth(), needed / 0.3))
+        elif needed > 0.6 * figure.get_figwidth():
+            raise OptionError("the legend leaves no room; raise `width`, or lower `font_size`")
         legend = figure.legend(
             [mark.line(size=0.75 * size) for mark in key.values()],
             ["x"] * len(key),
             loc="outside right upper",
-            ncols=-(-len(key) // rows),
+            ncols=columns,
             labelspacing=0.35,
             handlelength=1,
             handletextpad=0.3,

@@ -182,5 +182,6 @@ def plot_trace(trace: Mapping[str, Floats], *, style: FigureStyle = DEFAULT_STYL
         )
     figure.align_ylabels()
     if len(colours) > 1:
-        add_legend(figure, {f"chain {n}": Mark(colour) for n, colour in enumerate(colours, 1)})
+        key = {f"chain {number}": Mark(colour) for number, colour in enumerate(colours, 1)}
+        add_legend(figure, key, style)
     return figure

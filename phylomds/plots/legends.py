@@ -12,7 +12,7 @@ from phylomds.plots.shapes import draw_polygons, rectangle
 
 # In units of the font's size.
 _LINE, _INDENT, _GAP = 1.35, 1.4, 1.5
-_SCALE_LINES = 5
+_SCALE_LINES = 6
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def plot_points(
         axes.set_ylim(bottom=0)
     else:
         axes.set_aspect("equal", "datalim")
-    add_legend(figure, palette.key)
+    add_legend(figure, palette.key, style)
     if not style.hide_names and len(names) <= _MOST_NAMED:
         named = _add_names(figure, axes, names, points, style)
         if named < len(names):

@@ -109,7 +109,7 @@ def colour_scale(
     if is_date:
         ticks = {str(date.fromordinal(int(x))): int(x) for x in (low, (low + high) / 2, high)}
     else:
-        round_ones = MaxNLocator(6, steps=[1, 2, 5, 10], integer=is_whole).tick_values(low, high)
+        round_ones = MaxNLocator(5, steps=[1, 2, 5, 10], integer=is_whole).tick_values(low, high)
         inside = [x for x in round_ones if low <= x <= high and low < high]
         ticks = {f"{x + 0.0:.10g}": x for x in inside or [low]}
     places = {text: (value - low) / (high - low or 1) for text, value in ticks.items()}

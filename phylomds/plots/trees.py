@@ -110,11 +110,12 @@ def plot_tree(
     if is_aligned and frame.row > 2:
         ends = frame.place(frame.reach, arranged.rows[: len(names)])
         draw_lines(axes, np.stack([tips, ends], axis=1), frame.row, FAINT, 0.4)
+    diameter = np.clip(frame.row / 3, 2, 0.5 * frame.size)
+    draw_marks(axes, points[list(dots)], list(dots.values()), diameter)
     reaches = np.full(len(names), start) if is_aligned else shown.tips * frame.reach
     _draw_names(axes, frame, shown, palette, reaches, tips, set(shaded.values()), style)
     if has_numbers:
         _write_supports(axes, frame, points, labels, arranged.tree)
-    draw_marks(axes, points[list(dots)], list(dots.values()), np.clip(frame.row / 2.5, 2, 5))
     frame.legend.draw(axes, *frame.corner)
     remark = "" if layout == "unrooted" else remark
     _draw_scale_bar(axes, frame, margin_of(style), arranged.span, scale, remark)
