@@ -294,8 +294,18 @@ def test_sample_takes_the_filters(cli, options):
     cli("run in.maple -o tree")
     found = cli(f"sample in.maple --mask mask --max-missing 0.2 {command}")
     assert "masked 400 of 3,000 sites" in found.err and "missing: t01" in found.err
+    assert "new alignment" not in found.err
     cli("edit tree --drop t01 -o tree")
     expected = phylomds.parse_newick(cli(f"sample masked.fasta {command}").out)
     for one, other in zip(phylomds.parse_newick(found.out), expected, strict=True):
         assert len(one) == 11
         assert_same_tree(one, other)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["run", "sample --model jc69 --burn-in 0 --iterations 20 --max-iterations 20 --trees 1"],
+)
+def test_a_mask_on_new_columns_gets_a_warning(cli, command):
+    phylomds.write_sequences("loose", phylomds.evolve(phylomds.random_tree(5), 200, indel_rate=0.2))
+    assert "columns of the new alignment" in cli(f"{command} loose --mask", saved("1-10")).err

@@ -19,7 +19,7 @@ from phylomds.formats.streams import error_context
 from phylomds.options.likelihood import Partition
 from phylomds.options.model import AUTO, Model
 from phylomds.options.reading import Reading
-from phylomds.pipeline.filters import without_left_out
+from phylomds.pipeline.filters import warn_of_new_columns, without_left_out
 from phylomds.tree.tree import Tree
 
 
@@ -78,7 +78,14 @@ def read_filtered(
     model: Model,
 ) -> FilteredAlignment:
     """The input of `refine` and `sample`. The partitions are in the columns that are left."""
-    whole, genes = read_genes(sources, reading, lambda gene: prepare(filters.aligned(gene)))
+
+    def aligned(gene: Sequences) -> Sequences:
+        given = filters.aligned(gene)
+        if (prepared := prepare(given)) is not given and filters.mask:
+            warn_of_new_columns()
+        return prepared
+
+    whole, genes = read_genes(sources, reading, aligned)
     alignment, parts = filters.of_alignment(whole, partitions_for(whole, partitions, model, genes))
     pruned = partial(without_left_out, before=whole.names, after=alignment.names)
     return FilteredAlignment(alignment, parts, pruned)

@@ -73,6 +73,11 @@ def filtered(
     return alignment.without_empty(), moved
 
 
+def warn_of_new_columns() -> None:
+    """For a mask on sequences that had to be aligned, whose columns the user has not seen."""
+    log.warning("`mask` counts the columns of the new alignment; see `reference`")
+
+
 def _unmasked(alignment: Sequences, mask: Mask | None) -> Flags:
     is_kept, rows = np.ones(alignment.site_count(), bool), mapped_rows(alignment)
     if not mask:

@@ -30,7 +30,13 @@ from phylomds.options.stages import LARGE_ABOVE, Search
 from phylomds.pipeline.analysis import Analysis
 from phylomds.pipeline.bootstrap import Bootstrap
 from phylomds.pipeline.checks import Data, check, is_large, require_memory_for
-from phylomds.pipeline.filters import coverage_of, filtered, without_incomplete, without_left_out
+from phylomds.pipeline.filters import (
+    coverage_of,
+    filtered,
+    warn_of_new_columns,
+    without_incomplete,
+    without_left_out,
+)
 from phylomds.pipeline.routes import Stages, matrix_stages, tree_without_matrix
 from phylomds.pipeline.summary import advice_on_fit
 from phylomds.runtime.messages import are_notes_shown, counted, log, recorded_warnings, silenced
@@ -175,7 +181,7 @@ def _prepared(
         if settings.reference:
             found.coverage = coverage_of(alignment)
         elif settings.mask:
-            log.warning("`mask` counts the columns of the new alignment; see `reference`")
+            warn_of_new_columns()
     alignment, moved = filtered(
         alignment, settings.mask, settings.max_missing, settings.reference, partitions
     )
