@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import psutil
@@ -7,7 +8,8 @@ import pytest
 from phylomds.errors import DataError
 from phylomds.runtime import resources
 from phylomds.runtime.threads import parallel_map, thread_count, use_threads
-from tests.helpers import shell
+from phylomds.runtime.kernel_cache import cache_folder, portable_levels, usable_folders
+from tests.helpers import saved, shell
 
 DISTANCE = "phylomds distance --model jc69 examples/mammals.fasta"
 
@@ -33,8 +35,6 @@ def test_with_nowhere_to_write_it_still_runs():
 
 
 def test_compile_reaches_every_kernel():
-    from phylomds.runtime.kernel_cache import cache_folder
-
     assert shell("phylomds compile", PHYLOMDS_CACHE_DIR="c").returncode == 0
     compiled = {file.name.split("-")[0] for file in (Path("c") / cache_folder().name).iterdir()}
     package = Path(resources.__file__).parents[1]
@@ -42,6 +42,49 @@ def test_compile_reaches_every_kernel():
         module = ".".join(source.relative_to(package.parent).with_suffix("").parts)
         for definition in source.read_text().split("kernel\ndef ")[1:]:
             assert f"{module}.{definition.split('(')[0]}" in compiled
+
+
+@pytest.mark.skipif("x86-64-v3" not in portable_levels(), reason="needs an x86-64 CPU")
+def test_a_portable_cache_serves_each_cpu_the_best_that_it_can_execute():
+    if len(usable_folders()) < 2:
+        pytest.skip("needs a CPU with AVX2")
+    one_job = (
+        "from phylomds.cli import main, warm_up; import sys;"
+        " warm_up.JOBS = {'networks': None}; sys.exit(main.invoke(['compile', '--portable']))"
+    )
+    assert shell(f'python -c "{one_job}"', PHYLOMDS_CACHE_DIR="c").returncode == 0
+    builder, avx2, avx512 = sorted(Path("c").iterdir(), key=lambda x: x.name.partition("-64-")[2])
+    assert sorted(os.listdir(builder)) == sorted(os.listdir(avx2)) == sorted(os.listdir(avx512))
+    shutil.rmtree(builder)
+
+    def compiles_anew(features):
+        cpu = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features}
+        result = shell("python -m phylomds.cli.warm_up networks", PHYLOMDS_CACHE_DIR=cache, **cpu)
+        assert result.returncode == 0, result.stderr
+        return any(set(Path(cache).glob("*/*")) - stored)
+
+    cache, stored = os.path.abspath("c"), set(Path("c").absolute().glob("*/*"))
+    assert not compiles_anew(",".join(f"+{x}" for x in portable_levels()["x86-64-v3"].split()))
+    assert compiles_anew("+sse4.2")
+
+
+@pytest.mark.parametrize("cache", ["c", "/dev/null/cache"])
+def test_a_first_search_shares_its_compiling_with_a_second_process(cache):
+    # The main process may compile no kernel of the likelihood's engine itself.
+    script = """
+import sys
+from phylomds.cli.main import invoke
+from phylomds.runtime.kernel_cache import KernelCache
+
+def save_overload(self, *_):
+    assert "likelihood.engine" not in self._name
+
+KernelCache.save_overload = save_overload
+sys.exit(invoke(sys.argv[1:]))
+"""
+    run = "run examples/mammals.fasta --refine -t 2"
+    first = shell(f"python {saved(script)} {run}", PHYLOMDS_CACHE_DIR=cache)
+    assert (first.returncode, first.stdout) == (0, shell(f"phylomds {run}").stdout), first.stderr
 
 
 @pytest.fixture

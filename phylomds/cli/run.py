@@ -73,6 +73,7 @@ def command(
 
     Example: phylomds run examples/mammals.fasta
     """
+    from phylomds.cli.first_run import compiling_likelihood
     from phylomds.cli.report import Report
     from phylomds.cli.stage_files import StageFiles
     from phylomds.formats.inputs import read_reference
@@ -98,12 +99,13 @@ def command(
             rooted = rooter(midpoint, outgroup, data.names)
             settings = replace(settings, reference=read_reference(reference, data))
             settings = with_partitions(settings, data, partitions, genes)
-            for stage in stages(data, settings, found := Analysis()):
-                side_files.save(stage, found)
-                record.finished(stage)
-                if html and found.distances:
-                    record.keep_distances(found.distances)
-                found.distances = None
+            with compiling_likelihood(data, settings):
+                for stage in stages(data, settings, found := Analysis()):
+                    side_files.save(stage, found)
+                    record.finished(stage)
+                    if html and found.distances:
+                        record.keep_distances(found.distances)
+                    found.distances = None
             found.tree = rooted(found.tree)
         if found.coverage:
             record.facts["coverage"] = found.coverage
