@@ -210,3 +210,16 @@ def test_highs_may_have_been_used_with_other_threads():
 
 def test_names_that_other_readers_refuse_are_quoted():
     assert phylomds.format_newick(newick("(a=1,b{c},d\\e);")) == "('a=1','b{c}','d\\e');\n"
+
+
+def test_batch_takes_a_folder(cli):
+    Path("genes").mkdir()
+    for name in ("a.fasta", "b.fa", "notes.txt"):
+        Path("genes", name).write_bytes(Path("examples/mammals.fasta").read_bytes())
+    cli("batch genes --out-dir trees")
+    assert sorted(path.name for path in Path("trees").glob("*.nwk")) == ["a.nwk", "b.nwk"]
+
+
+def test_the_report_of_a_bayesian_run_says_whether_it_converged(cli):
+    cli("run examples/mammals.fasta --bayes --iterations 20 --max-iterations 20 --report r.json")
+    assert json.loads(Path("r.json").read_text())["converged"] is False

@@ -90,9 +90,9 @@ def test_refining_leaves_the_verdict_on_the_same_topology(cli):
 
 def test_the_verdict_tells_a_right_topology_from_a_wrong_one():
     matrix = additive(tree := random_tree(30, seed=1))
-    assert Fit.of(replace(tree, lengths=tree.lengths * 40), matrix).misfit < 1e-9
-    assert "poorly" in Fit.of(replace(tree, names=tree.names[::-1]), matrix).verdict()
-    assert "are 0" in Fit.of(tree, matrix_of(np.zeros((30, 30)), tree.names)).verdict()
+    assert Fit.of_topology(replace(tree, lengths=tree.lengths * 40), matrix).misfit < 1e-9
+    assert "poorly" in Fit.of_topology(replace(tree, names=tree.names[::-1]), matrix).verdict()
+    assert "are 0" in Fit.of_topology(tree, matrix_of(np.zeros((30, 30)), tree.names)).verdict()
 
 
 @pytest.mark.parametrize(

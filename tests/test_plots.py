@@ -12,11 +12,12 @@ from matplotlib.image import imread
 
 import phylomds
 from phylomds.plots.canvas import COLOURS, MARK
+from phylomds.plots.charts import plot_fit
 from phylomds.plots.layout import arrange
 from phylomds.plots.points import plot_points
 from phylomds.plots.tanglegram import plot_tanglegram
 from phylomds.plots.text import text_lines
-from tests.helpers import bushy, newick, saved, seeds, trees
+from tests.helpers import bushy, matrix_of, newick, saved, seeds, trees
 
 NAMES = (
     "<b>",
@@ -157,3 +158,9 @@ def test_what_cannot_be_drawn_is_said(cli):
     command = "plot examples/mammals.nwk -o t.svg --groups"
     assert "no column holds" in cli(command, saved("x,1\ny,2\n"), status=1).err
     assert "two groups" in cli(command, saved("rat,1\nrat,2\n"), status=1).err
+
+
+def test_the_fit_of_a_tree_is_drawn_with_its_own_lengths():
+    tree = phylomds.random_tree(6)
+    (dots, _) = plot_fit(tree, matrix_of(2 * tree.path_lengths(), tree.names)).axes[0].lines
+    assert dots.get_xdata() == pytest.approx(2 * dots.get_ydata())

@@ -7,8 +7,8 @@ import pytest
 
 from phylomds.errors import DataError
 from phylomds.runtime import resources
-from phylomds.runtime.threads import parallel_map, thread_count, use_threads
 from phylomds.runtime.kernel_cache import cache_folder, portable_levels, usable_folders
+from phylomds.runtime.threads import parallel_map, thread_count, use_threads
 from tests.helpers import saved, shell
 
 DISTANCE = "phylomds distance --model jc69 examples/mammals.fasta"

@@ -5,7 +5,7 @@ import numpy as np
 from phylomds.alignment.aligner import Aligner
 from phylomds.alignment.strands import reverse_complement
 from phylomds.data.alphabets import DNA
-from phylomds.data.arrays import Bytes
+from phylomds.data.arrays import Bytes, Ints
 from phylomds.data.mapped import mapped_rows
 from phylomds.data.names import name_order
 from phylomds.data.sequences import Sequences
@@ -62,7 +62,12 @@ def _shifted(sequences: Sequences, window: slice) -> str | None:
     if letters.shape[1] > _WINDOW // 2:
         suspects = by_mismatches[:_SUSPECTS]
     comparable = is_state[typical] & is_state[letters[suspects]]
-    before = (comparable & (letters[suspects] == typical)).sum(axis=1)
+    matches = comparable & (letters[suspects] == typical)
+    before = matches.sum(axis=1)
+    # Aligning unrelated sequences also mends some mismatches, but far fewer.
+    marked = np.maximum(12, 0.25 * (comparable.sum(axis=1) - before))
+    if (_worst_stretch(comparable - 2 * matches) < marked / 3).all():
+        return None
     rows = [*map(bytes, letters[suspects])]
     rows += [*map(reverse_complement, rows)] if alphabet is DNA else []
     aligner = Aligner(
@@ -73,10 +78,18 @@ def _shifted(sequences: Sequences, window: slice) -> str | None:
     after = (
         np.add.reduceat(equal, pairs.bounds[:-1], dtype=int).reshape(-1, len(suspects)).max(axis=0)
     )
-    # Aligning unrelated sequences also mends some mismatches, but far fewer.
-    gains = after - before >= np.maximum(12, 0.25 * (comparable.sum(axis=1) - before))
+    gains = after - before >= marked
     gains &= np.isin(suspects, by_mismatches[:_SUSPECTS]) | (after > _RELATED * letters.shape[1])
     return sequences.names[order[suspects[gains.argmax()]]] if gains.any() else None
+
+
+def _worst_stretch(scores: Ints) -> Ints:
+    """For each row, the most by which mismatches (1) outnumber matches (-1) in any stretch.
+
+    In a shifted stretch that is about two thirds of the matches that aligning would gain.
+    """
+    sums = scores.cumsum(axis=1)
+    return (sums - np.minimum.accumulate(sums, axis=1).clip(max=0)).max(axis=1)
 
 
 def _most_typical(letters: Bytes) -> int:

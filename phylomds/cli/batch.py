@@ -10,6 +10,7 @@ from phylomds.cli.reading_options import reading_options
 from phylomds.cli.run_options import run_options, take_settings
 from phylomds.cli.values import INPUT
 from phylomds.errors import DataError
+from phylomds.formats.folders import SEQUENCE_FILE, files_in
 from phylomds.options.reading import Reading
 
 
@@ -45,7 +46,8 @@ def command(
 ) -> None:
     """Build a tree for each of many files.
 
-    Takes the options of `run`. Run again, it skips what is finished and unchanged.
+    A folder stands for its sequence files. Takes the options of `run`. Run again, it skips what
+    is finished and unchanged.
 
     Example: phylomds batch examples/mammals.fasta examples/mammals.phy --out-dir trees
     """
@@ -60,7 +62,7 @@ def command(
     from phylomds.runtime.cluster import distributed_map
     from phylomds.runtime.messages import counted, log, tracked
 
-    if not (paths := [*files, *(read_paths(listing) if listing else ())]):
+    if not (paths := [*files_in(files, SEQUENCE_FILE), *(read_paths(listing) if listing else ())]):
         raise click.UsageError("no input: name files, or give --list.")
     if "-" in paths:
         raise click.UsageError("batch reads files; to pipe their names in, use --list -.")

@@ -109,6 +109,8 @@ def command(
             found.tree = rooted(found.tree)
         if found.coverage:
             record.facts["coverage"] = found.coverage
+        if found.posterior:
+            record.add_diagnosis(found.posterior.diagnosis)
         if found.refined:
             record.add_likelihoods([found.refined])
         elif found.log_likelihood is not None:

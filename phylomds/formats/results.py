@@ -15,7 +15,7 @@ from phylomds.formats.cells import guarded
 from phylomds.formats.coordinates import headed_point_sets, parse_shares
 from phylomds.formats.matrix import has_own_layout, parse_matrix
 from phylomds.formats.matrix_table import looks_like_matrix
-from phylomds.formats.nexus import NEXUS
+from phylomds.formats.nexus import is_nexus
 from phylomds.formats.sequences import sequence_format
 from phylomds.formats.streams import Location, reading, write
 from phylomds.formats.table import Table
@@ -47,9 +47,7 @@ def read_result(source: Location, how: Reading) -> Result:
     with reading(source) as text:
         if holds_trace(text) and not holds_trees(text):
             return parse_trace(text)
-        is_nexus_matrix = any(map(NEXUS.match, text.first_lines(3))) and not _TREES_BLOCK.search(
-            text.peek_whole()
-        )
+        is_nexus_matrix = is_nexus(text) and not _TREES_BLOCK.search(text.peek_whole())
         if holds_trees(text) and not is_nexus_matrix:
             return [tree for run in parse_runs(text) for tree in run]
         if sequence_format(text):

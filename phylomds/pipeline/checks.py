@@ -71,7 +71,8 @@ def check_options(kind: type, settings: Settings) -> None:
     }
     option = next(filter(needs.get, needs), None)
     if option and not issubclass(kind, Sequences if settings.refinement else Measurable):
-        raise DataError(f"{option} needs one alignment of all sequences")
+        others = "" if settings.refinement else ", or allele profiles or genomes"
+        raise DataError(f"{option} needs one alignment of all sequences{others}")
 
 
 def require_memory_for(data: Data, settings: Settings) -> None:

@@ -185,3 +185,15 @@ def plot_trace(trace: Mapping[str, Floats], *, style: FigureStyle = DEFAULT_STYL
         key = {f"chain {number}": Mark(colour) for number, colour in enumerate(colours, 1)}
         add_legend(figure, key, style)
     return figure
+
+
+def plot_fit(tree: Tree, matrix: DistanceMatrix) -> Figure:
+    """Lengths along a tree against the distances, for all the pairs or a sample of them.
+
+    Args:
+        tree: With its own lengths.
+        matrix: Of some or all of the tree's taxa.
+    """
+    from phylomds.plots.fit import Fit, scatter_of
+
+    return scatter_of(Fit.of(tree, matrix))

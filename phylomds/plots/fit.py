@@ -1,4 +1,4 @@
-"""How well a topology fits the distances that it was built from."""
+"""How well a tree fits the distances that it was built from."""
 
 from dataclasses import dataclass
 
@@ -37,16 +37,14 @@ class Fit:
 
     @classmethod
     def of(cls, tree: Tree, matrix: DistanceMatrix) -> "Fit":
-        """The fit of a topology, with the lengths that suit the distances best.
-
-        Args:
-            tree: Its own lengths are ignored, since another model may have put them on another
-                scale.
-            matrix: Of some or all of the tree's taxa.
-        """
-        pruned = tree.pruned(find_all_names(matrix.names, tree.names, "the tree"))
+        """The fit of a tree with its own lengths, to a matrix of some or all of its taxa."""
         pairs = np.triu_indices(len(matrix), 1)
-        return cls(matrix.values[pairs], refit(pruned, matrix).path_lengths()[pairs])
+        return cls(matrix.values[pairs], _pruned(tree, matrix).path_lengths()[pairs])
+
+    @classmethod
+    def of_topology(cls, tree: Tree, matrix: DistanceMatrix) -> "Fit":
+        """With the lengths that suit the distances best: another model's are on another scale."""
+        return cls.of(refit(_pruned(tree, matrix), matrix), matrix)
 
     @property
     def misfit(self) -> float:
@@ -65,13 +63,13 @@ class Fit:
         return f"The tree fits the distances {grade}: {difference}.{causes}"
 
 
-@styled
-def plot_fit(fit: Fit) -> Figure:
-    """Lengths along the tree against the distances.
+def _pruned(tree: Tree, matrix: DistanceMatrix) -> Tree:
+    return tree.pruned(find_all_names(matrix.names, tree.names, "the tree"))
 
-    Args:
-        fit: If it has many pairs, a sample of them is drawn.
-    """
+
+@styled
+def scatter_of(fit: Fit) -> Figure:
+    """Paths against distances, for all the pairs or a sample of them."""
     figure = Figure(figsize=(5.5, 4.5), layout="constrained")
     axes = figure.add_subplot(xlabel="distance", ylabel="length of the path in the tree")
     shown = np.random.default_rng(0).permutation(len(fit.paths))[:_MOST_DOTS]

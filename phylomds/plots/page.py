@@ -17,7 +17,7 @@ from phylomds.formats.folders import stem_of
 from phylomds.formats.newick import format_newick
 from phylomds.mds.classical import classical_mds
 from phylomds.plots.canvas import Palette, render
-from phylomds.plots.fit import Fit, plot_fit
+from phylomds.plots.fit import Fit, scatter_of
 from phylomds.plots.layout import Arranged, arrange, support_text, upright
 from phylomds.plots.points import plot_points
 from phylomds.runtime.messages import counted, silenced
@@ -84,11 +84,11 @@ def run_page(
     """
     with silenced():
         embedding = classical_mds(matrix, dims=2)
-    fit, warnings = Fit.of(tree, matrix), provenance.warnings or ["None."]
+    fit, warnings = Fit.of_topology(tree, matrix), provenance.warnings or ["None."]
     sections = Template(_source("run.html")).substitute(
         warnings="".join(f"<li>{escape(each)}</li>" for each in warnings),
         verdict=fit.verdict(),
-        fit=_inline(plot_fit(fit)),
+        fit=_inline(scatter_of(fit)),
         sample=f" (in a sample of {len(matrix):,} taxa)" * (len(matrix) < len(tree)),
         explained=f"{embedding.explained:.0%}",
         embedding=_inline(plot_points(embedding.coordinates, tree)),
