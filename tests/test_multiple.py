@@ -178,3 +178,18 @@ def test_amplicons_of_one_length_are_aligned_and_true_alignments_are_not(data):
 def test_accuracy_on_balibase(data):
     sets = islice(reference_sets("balibase3"), 0, None, 10)
     assert np.mean([recovered(phylomds.align(loose), true)[0] for _, loose, true in sets]) > 0.85
+
+
+@pytest.mark.parametrize("depth", [0.05, 0.3])
+def test_bands_do_not_change_an_alignment_with_witnesses(depth, monkeypatch):
+    loose = phylomds.evolve(phylomds.random_tree(12, depth=depth), 700, gamma=1, indel_rate=0.1)
+    # One is a fragment, and one has a long insertion.
+    first, second, *rest = loose.rows
+    loose = replace(
+        loose, rows=(first[150:], second[:300] + first[:200][::-1] + second[300:], *rest)
+    )
+    banded = phylomds.align(loose)
+    monkeypatch.setattr(progressive, "_BANDED_WITH_WITNESSES", np.inf)
+    whole = phylomds.align(loose)
+    reference = {name: row.decode() for name, row in zip(whole.names, whole.rows)}
+    assert recovered(banded, reference)[0] > 0.995

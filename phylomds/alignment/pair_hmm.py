@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phylomds.data.arrays import Bytes
+from phylomds.data.arrays import Bytes, Ints
 from phylomds.data.bits import lowest_bit
 from phylomds.runtime.jit import inlined, kernel
 from phylomds.runtime.simd import (
@@ -78,9 +78,17 @@ def _power(exponent: Vector) -> Vector:
 
 @kernel
 def add_posteriors(
-    query: Bytes, witnesses: Witnesses, moves: Transitions, scratch: Singles, found: Homologies
+    query: Bytes,
+    witnesses: Witnesses,
+    moves: Transitions,
+    band: Ints,
+    scratch: Singles,
+    found: Homologies,
 ) -> None:
-    """`scratch` is (query + 6, longest + 1, LANES). Row j x LANES + lane of `found` is filled."""
+    """`scratch` is (query + 6, longest + 1, LANES). Row j x LANES + lane of `found` is filled.
+
+    `band` has, for each row, the first column and that after the last. Neither ever falls.
+    """
     odds, exits, width = witnesses.odds, witnesses.exits, witnesses.odds.shape[1]
     rows, stride = len(query), (width + 1) * LANES
     stay, short_close = 1 - 2 * (moves.short_open + moves.long_open), 1 - moves.short_extend
@@ -101,7 +109,8 @@ def add_posteriors(
         )
         short = long = largest = zero
         total *= scale
-        for at in range(0, width * LANES, LANES):
+        diagonal = zero if band[row, 0] else diagonal
+        for at in range(band[row, 0] * LANES, band[row, 1] * LANES, LANES):
             match = load(odds, own + at, LANES) * (diagonal + entry)
             down_short = load(scratch, shorts + at, LANES) * scale
             down_long = load(scratch, longs + at, LANES) * scale
@@ -127,7 +136,7 @@ def add_posteriors(
         shift = load(scratch, row * stride + width * LANES, LANES)
         scale, leaving, later = _power(shift - later), _power(shift - final) * inverse, shift
         onward = short = long = zero
-        for at in range((width - 1) * LANES, -1, -LANES):
+        for at in range((band[row, 1] - 1) * LANES, band[row, 0] * LANES - 1, -LANES):
             down_short = load(scratch, shorts + at, LANES) * scale
             down_long = load(scratch, longs + at, LANES) * scale
             opening = (down_short + short) * moves.short_open + (down_long + long) * moves.long_open

@@ -33,6 +33,8 @@ from phylomds.runtime.threads import parallel_map
 MOST_CELLS = 5_000_000
 # Without witnesses, two profiles with more cells than this are aligned in a band.
 _BANDED_FROM = 100_000
+# DNA is aligned to its witnesses in a band from this size, with so many more columns on each side.
+_BANDED_WITH_WITNESSES, _WIDENING = 250_000, 20
 # Of so many sequences or more, a column that under this share of those around it have is set aside.
 _CROWD, _RARE = 64, 0.02
 # A profile's weight grows as this power of its sequences, so that close relatives count less.
@@ -71,6 +73,7 @@ class Joiner:
         self._ends = np.cumsum([0, *(group.odds[0].size for group in self._groups)])
         self._letters = np.eye(self._states + 2, self._states + 1, dtype=np.float32)
         self._letters[self._states :] = 1
+        self._witnesses = [self._letters.take(codes, axis=1) for codes in by_length]
 
     @property
     def has_witnesses(self) -> bool:
@@ -78,13 +81,16 @@ class Joiner:
 
     def leaf(self, codes: Bytes) -> Profile:
         shares, found = self._letters.take(codes, axis=1), self._no_homologies()
-        for group, start, stop in zip(self._groups, self._ends, self._ends[1:]):
+        for number, group in enumerate(self._groups):
             if found and len(codes) * group.odds.shape[1] <= MOST_CELLS:
                 size = (len(codes) + 6) * (group.odds.shape[1] + 1) * LANES
                 if len(getattr(self._scratch, "cells", ())) < size:
                     self._scratch.cells = aligned_zeros((size + size // 4,), np.float32)
-                own = Homologies(found.columns[start:stop], found.chances[start:stop])
-                add_posteriors(codes, group, self.parameters.transitions, self._scratch.cells, own)
+                residues = slice(*self._ends[number : number + 2])
+                own = Homologies(found.columns[residues], found.chances[residues])
+                band = self._wide_band(shares, self._witnesses[number * LANES :][:LANES])
+                moves = self.parameters.transitions
+                add_posteriors(codes, group, moves, band[1:], self._scratch.cells, own)
         return Profile(shares, 1, found)
 
     def _no_homologies(self) -> Homologies | None:
@@ -106,18 +112,34 @@ class Joiner:
 
     def _path(self, one: Profile, other: Profile) -> tuple[Columns, Columns, int]:
         rows, columns, bonus = one.shares.shape[1], other.shares.shape[1], _NO_BONUS
-        band = np.zeros((rows + 1, 2), np.int64)
-        band[:, 1], cells = columns, (rows + 1) * (columns + 1)
-        if one.homologies and other.homologies and cells < 10 * MOST_CELLS:
+        if one.homologies and other.homologies and rows * columns < 10 * MOST_CELLS:
             bonus, weight = np.zeros((rows, columns), np.float32), self.parameters.consistency
             add_consistency(one.homologies, other.homologies, weight / self._count, bonus)
-        elif cells > _BANDED_FROM:
-            size = int(np.log(columns) / np.log(min(self._states, 12))) + 3 + (self._states == 4)
-            anchored_band(one.shares, other.shares, self._states, size, band)
-            cells = int((band[:, 1] - band[:, 0]).sum()) + rows + 1
+        # One false anchor would overrule all the witnesses.
+        band = self._band(one.shares, other.shares, np.inf if bonus.size else _BANDED_FROM)
+        cells = int((band[:, 1] - band[:, 0]).sum()) + rows + 1
         require_memory(cells, "aligning sequences with so little in common", "use a genome aligner")
         trace = np.empty(cells, np.uint8)
         return best_path(one.shares, other.shares, self.parameters.scores, bonus, band, trace)
+
+    def _band(self, one: Singles, other: Singles, least_cells: float) -> Ints:
+        """Each row's first and last column: around shared words, if there are so many cells."""
+        rows, columns = one.shape[1], other.shape[1]
+        band = np.zeros((rows + 1, 2), np.int64)
+        band[:, 1] = columns
+        if (rows + 1) * (columns + 1) > least_cells:
+            size = int(np.log(columns) / np.log(min(self._states, 12))) + 3 + (self._states == 4)
+            anchored_band(one, other, self._states, size, band)
+        return band
+
+    def _wide_band(self, one: Singles, others: list[Singles]) -> Ints:
+        """One that holds the bands of all the others, with room for less likely paths."""
+        longest = max(others, key=lambda other: other.shape[1])
+        if self._states > 4 or one.shape[1] * longest.shape[1] < _BANDED_WITH_WITNESSES:
+            return self._band(one, longest, np.inf)
+        bands = np.array([self._band(one, other, 0) for other in others])
+        ends = bands[..., 0].min(axis=0) - _WIDENING, bands[..., 1].max(axis=0) + _WIDENING
+        return np.column_stack(ends).clip(0, longest.shape[1])
 
     def merged(
         self,
