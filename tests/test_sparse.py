@@ -10,8 +10,10 @@ import phylomds
 from phylomds import Model, Refinement, Sequences, Settings
 from phylomds.data.alphabets import DNA, state_sets
 from phylomds.data.sparse_rows import SparseBuilder, SparseRows
+from phylomds.likelihood.counted_exchanges import with_counted_exchanges
 from phylomds.likelihood.fitted import FittedTree
 from phylomds.likelihood.patterns import Patterns
+from phylomds.likelihood.problem import Problem
 from phylomds.likelihood.sparse_score import sparse_log_likelihood
 from phylomds.parsimony.genomes import Genomes
 from phylomds.parsimony.reconstruction import mutations_on
@@ -139,3 +141,20 @@ def test_edges_that_no_site_supports_are_zero(data, taxa):
     tree = phylomds.run(loose, Settings(reference=reference, refinement=Refinement()))
     changes = tree.lengths[len(tree) : -1] * len(reference.rows[0])
     assert ((changes > 0) & (changes < 0.4)).sum() == 0
+
+
+@pytest.mark.parametrize("name", ["GTR+F", "HKY+F"])
+def test_counted_exchanges_are_those_of_the_whole_likelihood(name):
+    tree = phylomds.random_tree(60, depth=0.002)
+    uneven = phylomds.substitution_model(
+        "gtr", frequencies=[0.3, 0.2, 0.2, 0.3], exchanges=[1, 4, 0.5, 1, 8, 1]
+    )
+    genomes = phylomds.evolve(tree, 30_000, uneven)
+    options = phylomds.Refinement(phylomds.Model(name), "lengths")
+    rows = genomes.for_analysis.rows
+    problem = Problem.of(genomes, options, rows)
+    counted = with_counted_exchanges(problem.models[0], tree, rows, problem.patterns)
+    fitted = phylomds.refine(genomes, tree, options).model
+    assert (counted.kappa or counted.exchanges) == pytest.approx(
+        fitted.kappa or fitted.exchanges, rel=0.03
+    )

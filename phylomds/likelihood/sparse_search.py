@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phylomds.data.sparse_rows import SparseRows
+from phylomds.likelihood.counted_exchanges import with_counted_exchanges
 from phylomds.likelihood.engine import SHORTEST
 from phylomds.likelihood.fitted import FittedTree
 from phylomds.likelihood.ml_tree import Plan, Step, dirty_around, ml_tree, take_steps
@@ -12,6 +13,7 @@ from phylomds.likelihood.problem import Problem
 from phylomds.likelihood.search import search, sweep_lengths, without_unsupported
 from phylomds.likelihood.site_models import process_for
 from phylomds.likelihood.sparse import SparseTree, compressed
+from phylomds.options.model import AUTO
 from phylomds.parsimony.search import MANY_TAXA, MutationSearch
 from phylomds.tree.binary import BinaryTree
 from phylomds.tree.constraint import Constraint
@@ -35,6 +37,8 @@ def sparse_ml_tree(problem: Problem, rows: SparseRows, plan: Plan) -> tuple[Prob
         plan.seed,
         Constraint.none(),
     )
+    if len(sample) < len(rows) and (model := problem.models[0]).name != AUTO:
+        problem = problem.with_models((with_counted_exchanges(model, start, rows, patterns),))
     chosen, estimates = ml_tree(replace(problem, patterns=few), on_few)
     if plan.effort != "score":
         start = MutationSearch.of_tree(start.binary(), rows).tree()
