@@ -11,7 +11,7 @@ example: $(VENV)/installed
 	$(BIN)/phylomds run examples/mammals.fasta
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

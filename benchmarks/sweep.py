@@ -243,7 +243,8 @@ def likelihood():
         ),
         Case(
             "`sample`",
-            "sample a.fa --model JC --burn-in 100 --iterations 250 --max-iterations 250",
+            "sample a.fa --model jc69 --rates none"
+            " --burn-in 100 --iterations 250 --max-iterations 250",
             10,
             lambda: p.write_trees(
                 "out", p.sample_trees(p.read_sequences("a.fa"), p.read_tree("t"), sampling).trees

@@ -155,7 +155,8 @@ def test_only_shared_leaves_count(caplog):
     assert phylomds.compare_trees(one, other) == {"taxa": 4, "rf": 0, "nrf": 0}
     assert "x, y" in caplog.text
     third = newick("((a,c),b,(x,d));")
-    assert phylomds.compare_all([one, other, third]).values[2].tolist() == [4, 2, 0]
+    assert phylomds.compare_all([one, other, third]).values[2].tolist() == [1, 1, 0]
+    assert phylomds.compare_all([one, other, third], "rf").values[2].tolist() == [4, 2, 0]
 
 
 @pytest.mark.parametrize("metric", ["wrf", "branch-score", "weighted-path", "geodesic"])

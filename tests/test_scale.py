@@ -15,7 +15,7 @@ import phylomds
 from phylomds import Settings
 from phylomds.data import records
 from phylomds.data.packed_rows import PackedRows
-from phylomds.pipeline import checks
+from phylomds.pipeline import checks, run
 from phylomds.steiner import large
 from tests.helpers import inner_splits, is_unrooted_binary, newick, saved, seeds, sequences
 
@@ -66,7 +66,8 @@ def test_the_large_method_ignores_order_and_threads_but_not_the_model(small_step
 
 
 def test_the_switch_is_said_and_refine_follows(cli, monkeypatch):
-    monkeypatch.setattr(checks, "LARGE_ABOVE", 10)
+    for module in (checks, run):
+        monkeypatch.setattr(module, "LARGE_ABOVE", 10)
     assert "--method large" in cli(f"run {EXAMPLE}").err
     assert "--method large" not in cli(f"run {EXAMPLE} --method full").err
     assert "log-likelihood" in cli(f"run {EXAMPLE} --refine --bootstrap 2").err

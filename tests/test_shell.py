@@ -110,11 +110,13 @@ def test_an_option_takes_the_same_kind_of_value_everywhere():
             if isinstance(param, click.Option):
                 kinds[param.opts[-1]].add((param.is_flag, param.type.name))
     # These take more forms on some commands: a file to add to or refit to, a share, "all", "auto".
+    # `run` keeps its stages in a folder, and `edit` keeps leaves.
     assert {name for name in kinds if len(kinds[name]) > 1} == {
         "--add",
         "--burn-in",
         "--dims",
         "--gamma",
+        "--keep",
         "--refit",
         "--model",
     }

@@ -14,7 +14,7 @@ from phylomds.runtime.numba_internals import argument_types
 from phylomds.runtime.signals import cleaning_up
 from phylomds.runtime.threads import thread_count
 
-# Each takes half a gigabyte.
+# Each takes up to a gigabyte.
 _MOST_PROCESSES = 4
 
 
