@@ -100,7 +100,8 @@ def _refine_proteins() -> None:
 
 
 def _trace_outbreaks() -> None:
-    genomes = phylomds.evolve(phylomds.random_tree(300, depth=0.001), 5000)
+    # More genomes than the sample on which the model is estimated.
+    genomes = phylomds.evolve(phylomds.random_tree(600, depth=0.001), 5000)
     phylomds.run(genomes, phylomds.Settings(method="large", refinement=phylomds.Refinement()))
     phylomds.distance_matrix(genomes)
     phylomds.single_linkage(genomes, [5])
