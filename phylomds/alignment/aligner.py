@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from phylomds.data.sequences import Sequences
 from phylomds.errors import DataError
 from phylomds.options.stages import Scoring
 from phylomds.runtime.threads import blocks
-
-Work = TypeVar("Work")
 
 LONGEST_SEQUENCE = 1_000_000
 
@@ -95,7 +92,7 @@ class Aligner:
         scores = results[:, 1] / self._scores.scale
         return Alignments(first, others, upper[end:], lower[end:], bounds, scores)
 
-    def _workspace(self, make: Callable[[WholeScores, int], Work]) -> Work:
+    def _workspace[Work](self, make: Callable[[WholeScores, int], Work]) -> Work:
         """This thread's arrays for a kernel, made when it is first used."""
         made = vars(self._workspaces)
         if make.__module__ not in made:

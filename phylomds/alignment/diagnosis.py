@@ -52,8 +52,8 @@ def _shifted(sequences: Sequences, window: slice) -> str | None:
     Returns one that gains markedly.
     """
     order, alphabet = name_order(sequences.names).tolist(), sequences.alphabet
-    letters = np.frombuffer(b"".join(sequences.window(i, window) for i in order), dtype=np.uint8)
-    letters = letters.reshape(len(order), -1)
+    joined = b"".join(sequences.window(i, window) for i in order)
+    letters = np.frombuffer(joined, dtype=np.uint8).reshape(len(order), -1)
     sample = letters[:: 1 + len(letters) // 50]
     typical = sample[_most_typical(sample)]
     is_state = np.isin(np.arange(256), list(alphabet.states))

@@ -67,7 +67,7 @@ def align(
     distinct = sorted(set(sequences.rows))
     unique = replace(sequences, names=("",) * len(distinct), rows=distinct)
     joins, rows = guide_tree(unique), [*map(sequences.alphabet.encode, distinct)]
-    joiner = _joiner(unique, joins, unique.lengths.sum(), scoring or Scoring(), effort)
+    joiner = _joiner(unique, joins, int(unique.lengths.sum()), scoring or Scoring(), effort)
     twice = 3 < len(rows) <= _TWICE[effort] and joiner.has_witnesses
 
     def leaf(row: int) -> Profile:
@@ -156,7 +156,7 @@ def _laid_out(rows: list[bytes], columns: dict[int, Columns], width: int) -> lis
     for row in loose:
         np.maximum.at(extra, *runs(columns[row]))
     # That of the column before each insertion.
-    starts = np.arange(-1, width) + extra.cumsum() - extra
+    starts: Ints = np.arange(-1, width) + extra.cumsum() - extra
     require_memory(
         float(len(rows)) * (width + extra.sum()), "the alignment", "align fewer sequences"
     )
@@ -182,9 +182,7 @@ def _added(
     bare = replace(old, names=("",) * len(sample), rows=[row.replace(GAP, b"") for row in sample])
     both = replace(old, names=bare.names + new.names, rows=[*bare.rows, *new.rows])
     rows = on_one_strand(both, int(bare.lengths.argmax())).rows[len(bare) :]
-    joiner = _joiner(
-        bare, guide_tree(bare), bare.lengths.sum() + new.lengths.sum(), scoring, effort
-    )
+    joiner = _joiner(bare, guide_tree(bare), int(both.lengths.sum()), scoring, effort)
     profile = _profile_of(sample, map(old.alphabet.encode, bare.rows), joiner)
 
     def place(part: slice) -> list[Columns]:

@@ -46,7 +46,7 @@ class Filters:
     mask: str | None
     max_missing: float | None
 
-    def aligned(self, sequences: "Sequences") -> "Sequences":
+    def aligned(self, sequences: Sequences) -> Sequences:
         """To any reference, unless they came mapped to it."""
         from phylomds.alignment.pairs import align_to_reference
         from phylomds.data.mapped import mapped_rows
@@ -56,8 +56,8 @@ class Filters:
         return align_to_reference(sequences, reference) if reference else sequences
 
     def of_alignment(
-        self, alignment: "Sequences", partitions: Sequence[Partition] = ()
-    ) -> "tuple[Sequences, Sequence[Partition]]":
+        self, alignment: Sequences, partitions: Sequence[Partition] = ()
+    ) -> tuple[Sequences, Sequence[Partition]]:
         from phylomds.data.mapped import mapped_rows
         from phylomds.formats.inputs import read_reference
         from phylomds.pipeline.filters import filtered

@@ -34,7 +34,7 @@ class GenomeFiles:
     listing: str | None
     sketches: str | None
 
-    def read(self) -> "GenomeSketches":
+    def read(self) -> GenomeSketches:
         from phylomds.formats.genomes import named_files, read_genomes
 
         of_others = "alphabet", "names", "dots", "column", "values", "kind", "no_align"

@@ -57,7 +57,7 @@ def take_model(options: dict[str, Any]) -> Model:
     return Model(options.pop("model"), options.pop("rates"), **parameters)
 
 
-def take_constraint(options: dict[str, Any]) -> "Tree | None":
+def take_constraint(options: dict[str, Any]) -> Tree | None:
     from phylomds.formats.trees import read_tree
 
     path = options.pop("constraint")

@@ -150,7 +150,7 @@ class _Tables:
         refuse_unless(self.groups or self.metadata, "--metadata", "strips")
         refuse_unless(self.groups or self.group_column, "--groups", "collapse", "shade")
 
-    def read(self, names: tuple[str, ...]) -> "tuple[dict[str, str] | None, Metadata | None]":
+    def read(self, names: tuple[str, ...]) -> tuple[dict[str, str] | None, Metadata | None]:
         from phylomds.formats.metadata import MetadataTable
 
         # A pipe can be read only once.
@@ -163,7 +163,7 @@ class _Tables:
         return groups, strips
 
 
-def _page(tree: "Tree", source: str, tables: _Tables) -> str:
+def _page(tree: Tree, source: str, tables: _Tables) -> str:
     from phylomds.plots.page import tree_page
 
     title = tree.title or ("Tree" if source == "-" else Path(source).name)
@@ -171,8 +171,8 @@ def _page(tree: "Tree", source: str, tables: _Tables) -> str:
 
 
 def _figure(
-    result: "Result", tables: _Tables, style: FigureStyle, layout: Any, tree: str | None
-) -> "Figure":
+    result: Result, tables: _Tables, style: FigureStyle, layout: Any, tree: str | None
+) -> Figure:
     from phylomds.data.matrix import DistanceMatrix
     from phylomds.formats.results import Points
     from phylomds.formats.trees import read_tree
@@ -206,7 +206,7 @@ def _figure(
     return plot_eigenvalues(result, style=style)
 
 
-def _axis_labels(points: "Points") -> list[str]:
+def _axis_labels(points: Points) -> list[str]:
     from phylomds.mds.shares import axis_labels, shares_of_points
 
     shares = points.shares

@@ -47,7 +47,7 @@ class Report(logging.Handler):
         before, self._last = self._last, time.perf_counter()
         self._timings[stage] = round(self._last - before, 6)
 
-    def add_likelihoods(self, results: "list[Refined]") -> None:
+    def add_likelihoods(self, results: list[Refined]) -> None:
         """The last tree's values stand at the top; if there are several, all follow."""
         entries = [
             {"log_likelihood": each.log_likelihood, "parameters": each.model.parameters()}
@@ -61,11 +61,11 @@ class Report(logging.Handler):
         ]
         self.facts |= entries[-1] | ({"trees": entries} if len(entries) > 1 else {})
 
-    def add_diagnosis(self, diagnosis: "Diagnosis") -> None:
+    def add_diagnosis(self, diagnosis: Diagnosis) -> None:
         measures = {name: x if math.isfinite(x) else None for name, x in vars(diagnosis).items()}
         self.facts |= {"converged": diagnosis.is_good, "diagnostics": measures}
 
-    def keep_distances(self, distances: "DistanceMatrix | DistanceSource") -> None:
+    def keep_distances(self, distances: DistanceMatrix | DistanceSource) -> None:
         """Keep those of enough taxa for a page's pictures."""
         from phylomds.data.matrix import DistanceMatrix
         from phylomds.data.names import name_order
@@ -77,7 +77,7 @@ class Report(logging.Handler):
         self._matrix = DistanceMatrix(tuple(names[taxon] for taxon in taxa), distances.among(taxa))
 
     def write_page(
-        self, target: str, source: str, data: object, settings: "Settings", found: "Analysis"
+        self, target: str, source: str, data: object, settings: Settings, found: Analysis
     ) -> None:
         from phylomds.cli.page_wording import caption_of, command_to_repeat
         from phylomds.plots.page import Provenance, run_page

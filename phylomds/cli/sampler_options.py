@@ -45,7 +45,7 @@ def take_schedule(options: dict[str, Any], seed: int) -> Schedule:
     return Schedule(**{name: options.pop(name) for name in SCHEDULE}, seed=seed)
 
 
-def checkpoint_at(path: str | None) -> "Checkpoint | None":
+def checkpoint_at(path: str | None) -> Checkpoint | None:
     from phylomds.formats.checkpoint import CheckpointFile
 
     if path == "-":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,9 +16,6 @@ from phylomds.runtime.messages import log, some
 
 if TYPE_CHECKING:
     from phylomds.tree.tree import Tree
-
-
-Result = TypeVar("Result")
 
 
 def _count_or_share(ctx: click.Context, param: click.Parameter, text: str) -> float:
@@ -50,7 +47,7 @@ def error_context_of(files: Sequence[str]) -> AbstractContextManager[None]:
     return error_context(files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1:,} more")
 
 
-def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], list[int]]":
+def read_sample(files: Sequence[str], burn_in: float = 0) -> tuple[list[Tree], list[int]]:
     """The trees after each run's burn-in, and their numbers among all.
 
     The trees of several files are named after those, unless their own titles tell them apart.
@@ -83,7 +80,7 @@ def read_sample(files: Sequence[str], burn_in: float = 0) -> "tuple[list[Tree], 
     return trees, numbers
 
 
-def for_each(trees: "Sequence[Tree]", work: "Callable[[Tree], Result]") -> list[Result]:
+def for_each[Result](trees: Sequence[Tree], work: Callable[[Tree], Result]) -> list[Result]:
     """An error about one tree of many gives its number."""
     results = []
     for number, tree in enumerate(trees, 1):
@@ -94,7 +91,7 @@ def for_each(trees: "Sequence[Tree]", work: "Callable[[Tree], Result]") -> list[
     return results
 
 
-def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> "Callable[[Tree], Tree]":
+def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> Callable[[Tree], Tree]:
     """What roots a tree as asked, if at all. The names are checked now, before any long work."""
     from phylomds.data.names import find_all_names, find_names
     from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
@@ -112,7 +109,7 @@ def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> "Calla
             find_all_names(group, names, "the input")
         return found
 
-    def root(tree: "Tree") -> "Tree":
+    def root(tree: Tree) -> Tree:
         if absent := sorted({*group} - {*(found := present(tree.names))}):
             log.warning(f"rooted on the rest of the outgroup, where a tree lacks {some(absent)}")
         return root_on_outgroup(tree, found)

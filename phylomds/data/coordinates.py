@@ -40,7 +40,7 @@ class Coordinates:
         transform: Transform = "none",
         negative_axes: int = 0,
         what: str = "coordinate",
-    ) -> "Coordinates":
+    ) -> Coordinates:
         """Check a (taxa, axes) array. Messages call its cells `what`."""
         names = checked_names(names, "rows")
         array = np.ascontiguousarray(points, dtype=np.float64)
@@ -61,7 +61,7 @@ class Coordinates:
     def positive_axes(self) -> int:
         return self.points.shape[1] - self.negative_axes
 
-    def without_negative_axes(self) -> "Coordinates":
+    def without_negative_axes(self) -> Coordinates:
         if self.negative_axes:
             log.warning("lengths are measured without the negative axes")
         return Coordinates(self.names, self.points[:, : self.positive_axes], self.transform)

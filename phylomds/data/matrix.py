@@ -36,7 +36,7 @@ class DistanceMatrix:
     @classmethod
     def from_array(
         cls, names: Iterable[str], values: ArrayLike, *, copy: bool = True
-    ) -> "DistanceMatrix":
+    ) -> DistanceMatrix:
         """Check a square array, and even out differences of rounding between its halves."""
         names = checked_names(names, "rows")
         square = np.array(values, dtype=np.float64, order="C", copy=copy or None)
@@ -65,7 +65,7 @@ class PartialMatrix:
     values: Floats
 
     @classmethod
-    def from_array(cls, names: Iterable[str], values: ArrayLike) -> "PartialMatrix":
+    def from_array(cls, names: Iterable[str], values: ArrayLike) -> PartialMatrix:
         """NaN and -1 mean unknown. What is given one way round only holds both ways."""
         square = np.array(values, dtype=np.float64)
         square[square == -1] = np.nan

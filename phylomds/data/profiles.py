@@ -26,7 +26,7 @@ class Profiles:
     alleles: NDArray[np.uint16]
 
     @classmethod
-    def from_array(cls, names: Iterable[str], alleles: ArrayLike) -> "Profiles":
+    def from_array(cls, names: Iterable[str], alleles: ArrayLike) -> Profiles:
         """Whole numbers, of which 0 and those below it are missing."""
         names, given = checked_names(names, "samples"), np.asarray(alleles)
         if given.ndim != 2 or len(given) != len(names) or given.dtype.kind not in "iu":
@@ -48,7 +48,7 @@ class Profiles:
     def __len__(self) -> int:
         return len(self.names)
 
-    def of_taxa(self, rows: Iterable[int]) -> "Profiles":
+    def of_taxa(self, rows: Iterable[int]) -> Profiles:
         """These samples, in this order."""
         chosen = list(rows)
         return Profiles(tuple(self.names[row] for row in chosen), self.alleles[chosen])

@@ -73,7 +73,8 @@ def _dots_are_matches(raws: list[bytes], alphabet: Alphabet) -> bool:
         if len(row) != len(first):
             return False
         is_state = alphabet.encode(row) < len(alphabet.states)
-        spelt, repeated = spelt + is_state.sum(), repeated + (is_state & (row == first)).sum()
+        spelt += int(is_state.sum())
+        repeated += int((is_state & (row == first)).sum())
     if repeated > _SPELT_MATCHES * spelt or (not spelt and len(dotted) < len(raws) - 1):
         return False
     log.info('a dot stands for the letter of the first sequence (`dots="gaps"` overrides that)')

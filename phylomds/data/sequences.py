@@ -39,12 +39,12 @@ class Sequences:
     @classmethod
     def from_records(
         cls, records: Iterable[tuple[str, str | bytes]], kind: str | None = None
-    ) -> "Sequences":
+    ) -> Sequences:
         """Check and tidy (name, sequence) pairs. `kind` is "dna", "protein" or recognised."""
         return cls.from_rows(*tidied_records(records, kind, "gaps"))
 
     @classmethod
-    def from_rows(cls, names: list[str], rows: Sequence[bytes], alphabet: Alphabet) -> "Sequences":
+    def from_rows(cls, names: list[str], rows: Sequence[bytes], alphabet: Alphabet) -> Sequences:
         """The same for rows that are tidy already."""
         if not isinstance(rows, _Compact) and not all(lengths := [*map(len, rows)]):
             _warn_empty([name for name, length in zip(names, lengths) if not length], len(names))
@@ -75,12 +75,12 @@ class Sequences:
         symbols = (GAP, b"*") if self.alphabet is DNA else (GAP,)
         return any(symbol in row for row in self.rows for symbol in symbols)
 
-    def ungapped(self) -> "Sequences":
+    def ungapped(self) -> Sequences:
         """The residues alone, without gaps or stops."""
         kept = self.without_empty()
         return replace(kept, rows=tuple(row.translate(None, b"-*") for row in kept.rows))
 
-    def without_empty(self) -> "Sequences":
+    def without_empty(self) -> Sequences:
         """The records of which anything is known, with a warning about the others."""
         if isinstance(self.rows, PackedRows):
             has_data = [planes[0].any() for planes in self.rows.planes]
@@ -93,7 +93,7 @@ class Sequences:
         _warn_empty([name for name, own in zip(self.names, has_data) if not own], len(self))
         return self.of_taxa([*compress(range(len(self)), has_data)])
 
-    def of_taxa(self, rows: Iterable[int]) -> "Sequences":
+    def of_taxa(self, rows: Iterable[int]) -> Sequences:
         """These records, in this order."""
         names = tuple(map(self.names.__getitem__, chosen := list(rows)))
         if isinstance(self.rows, SparseRows):
@@ -101,7 +101,7 @@ class Sequences:
         return replace(self, names=names, rows=tuple(map(self.rows.__getitem__, chosen)))
 
     @cached_property
-    def for_analysis(self) -> "Sequences":
+    def for_analysis(self) -> Sequences:
         """The alignment in a form that depends on its data alone, and not on its file's format.
 
         That is sparse if it is nearly constant, or if its constant bases are only counted.
@@ -132,7 +132,7 @@ class Sequences:
         rows = self.rows
         return rows.window(row, sites) if isinstance(rows, _Compact) else rows[row][sites]
 
-    def of_sites(self, sites: Ints) -> "Sequences":
+    def of_sites(self, sites: Ints) -> Sequences:
         """The alignment of these columns, which may repeat."""
         if isinstance(self.rows, SparseRows) and (np.diff(sites) >= 0).all():
             return replace(self, rows=self.rows.of_sites(sites))

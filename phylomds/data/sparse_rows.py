@@ -88,11 +88,11 @@ class SparseRows(Sequence[bytes]):
         letters[places] = self.symbols.repeat(self.stops - self.starts)
         return letters.reshape(len(self), self.sites)
 
-    def of_taxa(self, taxa: Ints) -> "SparseRows":
+    def of_taxa(self, taxa: Ints) -> SparseRows:
         firsts, ends = self.bounds[taxa], self.bounds[taxa + 1]
         return self._of_entries(ranges(firsts, ends), np.append(0, (ends - firsts).cumsum()))
 
-    def of_sites(self, sites: Ints) -> "SparseRows":
+    def of_sites(self, sites: Ints) -> SparseRows:
         """These sites, which are in order and may repeat."""
         starts, stops = (
             np.searchsorted(sites, ends).astype(np.int32) for ends in (self.starts, self.stops)
@@ -105,15 +105,15 @@ class SparseRows(Sequence[bytes]):
             found.stops[found.is_base] = found.starts[found.is_base] + 1
         return found
 
-    def _of_entries(self, entries: Ints, bounds: Ints) -> "SparseRows":
+    def _of_entries(self, entries: Ints, bounds: Ints) -> SparseRows:
         starts, stops, symbols = self.starts[entries], self.stops[entries], self.symbols[entries]
         return replace(self, bounds=bounds, starts=starts, stops=stops, symbols=symbols)
 
-    def _repeated(self, copies: NDArray[Any]) -> "SparseRows":
+    def _repeated(self, copies: NDArray[Any]) -> SparseRows:
         bounds = np.append(0, copies.cumsum())[self.bounds]
         return self._of_entries(np.arange(len(copies)).repeat(copies), bounds)
 
-    def only(self, entries: Flags) -> "SparseRows":
+    def only(self, entries: Flags) -> SparseRows:
         return self._repeated(entries)
 
     def row_sums(self, values: NDArray[Any]) -> Ints:
@@ -162,7 +162,7 @@ class SparseRows(Sequence[bytes]):
         ]
         return np.column_stack(counts).astype(np.float64)
 
-    def followed_by(self, other: "SparseRows") -> "SparseRows":
+    def followed_by(self, other: SparseRows) -> SparseRows:
         """These rows and others on the same reference."""
         entries: dict[str, Any] = {
             x: np.append(getattr(self, x), getattr(other, x))
@@ -173,7 +173,7 @@ class SparseRows(Sequence[bytes]):
         )
 
     @cached_property
-    def from_consensus(self) -> "SparseRows":
+    def from_consensus(self) -> SparseRows:
         """The same data in one form, whichever reference and format they came with.
 
         The reference has each site's commonest base; constant bases that are not given are A, C,
@@ -199,7 +199,7 @@ class SparseRows(Sequence[bytes]):
         vars(rows)["from_consensus"] = rows
         return rows
 
-    def with_reference(self, reference: Bytes, changed: Ints) -> "SparseRows":
+    def with_reference(self, reference: Bytes, changed: Ints) -> SparseRows:
         """Rows that followed the old reference at the changed sites get entries for them."""
         there = self.of_sites(changed)
         owners, places = np.nonzero(replace(there, reference=0 * there.reference).dense() == 0)
@@ -218,7 +218,7 @@ class SparseRows(Sequence[bytes]):
     @cached_property
     def is_nearly_constant(self) -> bool:
         rows = self.from_consensus
-        return (
+        return bool(
             rows.sites >= LEAST_SITES
             and rows.is_base.sum() <= NEARLY_CONSTANT * rows.known_counts().sum()
         )

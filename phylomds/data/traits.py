@@ -30,14 +30,14 @@ class Traits:
     alleles: Ints | None = None
 
     @classmethod
-    def continuous(cls, names: Iterable[str], values: ArrayLike) -> "Traits":
+    def continuous(cls, names: Iterable[str], values: ArrayLike) -> Traits:
         checked = Coordinates.from_array(names, values, what="value")
         return cls(checked.names, checked.points)
 
     @classmethod
     def frequencies(
         cls, names: Iterable[str], values: ArrayLike, alleles: ArrayLike | None = None
-    ) -> "Traits":
+    ) -> Traits:
         """The columns are all of each locus's alleles (two by default), or all but the last."""
         table = cls.continuous(names, values)
         given, width = table.values, table.values.shape[1]

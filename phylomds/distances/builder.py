@@ -41,7 +41,7 @@ class DistanceModel:
     @classmethod
     def of(
         cls, sequences: Sequences, composition: Floats, model: str | None, gamma: float | None
-    ) -> "DistanceModel":
+    ) -> DistanceModel:
         name = model_name(model, sequences.alphabet, gamma is not None)
         if blank := [sequences.names[taxon] for taxon in np.flatnonzero(~composition.any(axis=1))]:
             raise DataError(
@@ -49,7 +49,7 @@ class DistanceModel:
             )
         return cls(name, composition.sum(axis=0) / composition.sum(), gamma)
 
-    def with_constant_sites(self, counts: Floats, sites: float) -> "DistanceModel":
+    def with_constant_sites(self, counts: Floats, sites: float) -> DistanceModel:
         """For an alignment of so many sites, which leaves out these constant ones."""
         frequencies = (self.frequencies * sites + counts) / (sites + counts.sum())
         return replace(self, frequencies=frequencies, constant_sites=counts)

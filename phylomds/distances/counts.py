@@ -98,7 +98,7 @@ class WithConstantSites:
     `constant` gives a state's, or all for None.
     """
 
-    def __init__(self, counts: "Counts", constant: Callable[[int | None], Floats]) -> None:
+    def __init__(self, counts: Counts, constant: Callable[[int | None], Floats | float]) -> None:
         self._counts, self._constant = counts, constant
         self.shared: Floats = counts.shared + constant(None)
 

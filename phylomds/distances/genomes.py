@@ -52,7 +52,7 @@ class GenomeDistances(DistanceSource):
     is_resampled: bool = False
 
     @classmethod
-    def of(cls, genomes: GenomeSketches) -> "GenomeDistances":
+    def of(cls, genomes: GenomeSketches) -> GenomeDistances:
         filled = np.array([np.count_nonzero(~keys & 1) for keys in genomes.keys])
         weights = np.ones(genomes.keys.shape[1], np.uint8)
         return cls(genomes.names, genomes, np.arange(len(genomes)), weights, filled)
@@ -77,11 +77,11 @@ class GenomeDistances(DistanceSource):
         size = counted(int(np.median(self.genomes.lengths[self.rows])), "base")
         return f"genomes of about {size}; distances by jc69 in shared sequence"
 
-    def of_taxa(self, taxa: Ints) -> "GenomeDistances":
+    def of_taxa(self, taxa: Ints) -> GenomeDistances:
         names = tuple(map(self.names.__getitem__, taxa.tolist()))
         return replace(self, names=names, rows=self.rows[taxa])
 
-    def of_sites(self, sites: Ints) -> "GenomeDistances":
+    def of_sites(self, sites: Ints) -> GenomeDistances:
         weights = np.bincount(sites, minlength=self.site_count).clip(max=255).astype(np.uint8)
         return replace(self, weights=weights, is_resampled=True)
 

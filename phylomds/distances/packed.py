@@ -44,7 +44,7 @@ class Packed:
     classes: Bytes | None = None
 
     @classmethod
-    def of(cls, sequences: Sequences, *, complete: bool = False) -> "Packed":
+    def of(cls, sequences: Sequences, *, complete: bool = False) -> Packed:
         """With `complete`, only the sites that every sequence knows count."""
         states, sites = len(sequences.alphabet.states), sequences.site_count()
 
@@ -70,26 +70,26 @@ class Packed:
     def __len__(self) -> int:
         return self.planes.known.shape[1]
 
-    def _with(self, planes: list[Words]) -> "Packed":
+    def _with(self, planes: list[Words]) -> Packed:
         return replace(self, planes=Planes(planes[0], tuple(planes[1:])))
 
-    def of_taxa(self, taxa: Ints) -> "Packed":
+    def of_taxa(self, taxa: Ints) -> Packed:
         known, bits = self.planes
         return self._with([np.ascontiguousarray(plane[:, taxa]) for plane in (known, *bits)])
 
-    def of_sites(self, sites: Ints) -> "Packed":
+    def of_sites(self, sites: Ints) -> Packed:
         """The alignment of these sites, which may repeat."""
         return self._gathered(sites, None if self.classes is None else self.classes[sites])
 
-    def of_words(self, words: slice) -> "Packed":
+    def of_words(self, words: slice) -> Packed:
         planes = [plane[words] for plane in (self.planes.known, *self.planes.bits)]
         return replace(self._with(planes), sites=64 * len(planes[0]))
 
-    def in_classes(self, classes: Bytes) -> "Packed":
+    def in_classes(self, classes: Bytes) -> Packed:
         """The same alignment, with each class of its sites in words of its own."""
         return self._gathered(np.arange(self.sites), classes)
 
-    def _gathered(self, sites: Ints, classes: Bytes | None) -> "Packed":
+    def _gathered(self, sites: Ints, classes: Bytes | None) -> Packed:
         result = replace(self, sites=len(sites), classes=classes)
         old, new = self._places()[sites], result._places()
         planes = np.zeros(

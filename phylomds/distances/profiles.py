@@ -19,7 +19,7 @@ class ProfileDistances(SequenceDistances):
     """Loci are counted as the sites of an alignment with very many states."""
 
     @classmethod
-    def of(cls, profiles: Profiles) -> "ProfileDistances":
+    def of(cls, profiles: Profiles) -> ProfileDistances:
         alleles = profiles.alleles
         known, *bits = (
             np.ascontiguousarray(pack_bits(alleles & mask != 0).T)

@@ -73,10 +73,10 @@ class SequenceDistances(CountedDistances):
         packed = self.packed.of_taxa(taxa)
         return replace(self, names=names, packed=packed, known_sites=self.known_sites[taxa])
 
-    def of_sites(self, sites: Ints) -> "SequenceDistances":
+    def of_sites(self, sites: Ints) -> SequenceDistances:
         return replace(self, packed=self.packed.of_sites(sites))
 
-    def without_site_rates(self) -> "SequenceDistances":
+    def without_site_rates(self) -> SequenceDistances:
         """A quicker stand-in for the default distances."""
         if self.model.gradients is None:
             return self

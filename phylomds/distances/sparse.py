@@ -31,13 +31,13 @@ class SparseDistances(CountedDistances):
     def site_count(self) -> int:
         return self.rows.sites
 
-    def of_taxa(self, taxa: Ints) -> "SparseDistances":
+    def of_taxa(self, taxa: Ints) -> SparseDistances:
         names = tuple(map(self.names.__getitem__, taxa.tolist()))
         return replace(
             self, names=names, rows=self.rows.of_taxa(taxa), known_sites=self.known_sites[taxa]
         )
 
-    def of_sites(self, sites: Ints) -> "SparseDistances":
+    def of_sites(self, sites: Ints) -> SparseDistances:
         return replace(self, rows=self.rows.of_sites(np.sort(sites)))
 
     @cached_property

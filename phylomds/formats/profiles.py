@@ -48,7 +48,7 @@ class _Layout:
     sample: list[list[str]]
 
     @classmethod
-    def of(cls, text: Text) -> "_Layout":
+    def of(cls, text: Text) -> _Layout:
         lines = [(n, x) for n, x in text.numbered_first_lines(_SAMPLE_LINES) if x[:2] != "# "]
         separator = max(
             SEPARATORS,

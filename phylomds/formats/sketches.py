@@ -31,7 +31,7 @@ class SketchFile:
                 if version == _VERSION and stored["stamp"] == self._stamp:
                     sizes = int(stored["length"]), int(stored["key_length"])
                     return Sketch(*sizes, stored["keys"], stored["middles"])
-        except (FileNotFoundError, BadZipFile, EOFError, ValueError, TypeError, KeyError):
+        except FileNotFoundError, BadZipFile, EOFError, ValueError, TypeError, KeyError:
             return None
         if version > _VERSION:
             raise DataError(

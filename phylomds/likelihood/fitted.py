@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -34,8 +33,6 @@ from phylomds.tree.binary import BinaryTree
 from phylomds.tree.constraint import Constraint
 from phylomds.tree.subproblems import Subproblem, cut, rejoin
 from phylomds.tree.tree import Tree
-
-Result = TypeVar("Result")
 
 _SUBPROBLEM_SIZES = (24, 100)
 # Subproblems shrink for long alignments, to keep their partials within about this many numbers.
@@ -79,7 +76,7 @@ class FittedTree:
     buffers: _Buffers = field(default_factory=_Buffers)
 
     @classmethod
-    def of(cls, patterns: Patterns, models: Models, tree: Tree) -> "FittedTree":
+    def of(cls, patterns: Patterns, models: Models, tree: Tree) -> FittedTree:
         """From a tree with the patterns' leaves, in their order."""
         return cls(patterns, models, BinaryTree.of(tree.binary(), SHORTEST))
 
@@ -92,10 +89,10 @@ class FittedTree:
         lengths = self.tree.edges()[1]
         return self.tree.to_tree(self.patterns.names, lengths * (lengths > SHORTEST), labels)
 
-    def with_lengths(self, lengths: Floats) -> "FittedTree":
+    def with_lengths(self, lengths: Floats) -> FittedTree:
         return replace(self, tree=self.tree.with_lengths(lengths))
 
-    def with_weights(self, weights: Floats) -> "FittedTree":
+    def with_weights(self, weights: Floats) -> FittedTree:
         return replace(self, patterns=replace(self.patterns, weights=weights))
 
     @property
@@ -105,7 +102,7 @@ class FittedTree:
 
     def subproblems(
         self, rng: np.random.Generator | None = None, precision: DTypeLike | None = None
-    ) -> "Subproblems":
+    ) -> Subproblems:
         parts = cut(self.tree, _subproblem_size(self.tables.cells), rng or np.random.default_rng(0))
         return Subproblems(self, parts, precision or self.precision)
 
@@ -194,7 +191,7 @@ class Subproblems:
             log_likelihood(engine)
             return engine.work.site_log_likelihoods
 
-    def each(self, task: Callable[[Subproblem], Result]) -> list[Result]:
+    def each[Result](self, task: Callable[[Subproblem], Result]) -> list[Result]:
         """Do a task for every subproblem, on threads. It may use that subproblem's `engine`."""
         self._prepare()
         return list(tracked("subproblems", len(self.all), parallel_map(task, self.all)))

@@ -40,7 +40,7 @@ class Climb(NamedTuple):
     keys: Words
 
     @classmethod
-    def of(cls, tree: BinaryTree, least_gain: float, constraint: Constraint) -> "Climb":
+    def of(cls, tree: BinaryTree, least_gain: float, constraint: Constraint) -> Climb:
         """With nothing dirty yet."""
         return cls(
             np.zeros(len(tree.adjacency), np.int64), least_gain, constraint, *scratch_for(tree)

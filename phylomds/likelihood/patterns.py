@@ -41,7 +41,7 @@ class Patterns:
     conditioned: Flags
 
     @classmethod
-    def of(cls, sequences: Sequences, partitions: Sequence[Sequence[int]] = ()) -> "Patterns":
+    def of(cls, sequences: Sequences, partitions: Sequence[Sequence[int]] = ()) -> Patterns:
         """`partitions` lists the sites of each; with none, all are one."""
         sites, order = sequences.site_count(), name_order(sequences.names).tolist()
         names, rows, parts = tuple(sequences.names[row] for row in order), sequences.rows, []
@@ -59,7 +59,7 @@ class Patterns:
         return cls.joined(names, sequences.alphabet, parts)
 
     @classmethod
-    def of_reference(cls, names: Names, rows: SparseRows) -> "Patterns":
+    def of_reference(cls, names: Names, rows: SparseRows) -> Patterns:
         """Four constant columns, with the bases' counts in the reference."""
         counts = np.bincount(rows.reference, minlength=256)[BASES]
         return cls.joined(names, DNA, [(np.tile(BASES, (len(names), 1)), counts)])
@@ -67,7 +67,7 @@ class Patterns:
     @classmethod
     def joined(
         cls, names: Names, alphabet: Alphabet, parts: Sequence[tuple[Bytes, Floats | Ints]]
-    ) -> "Patterns":
+    ) -> Patterns:
         """From each partition's (taxa, patterns) symbols and their weights."""
         bounds = np.cumsum([0, *(-(-len(weights) // LANES) * LANES for _, weights in parts)])
         symbols = np.full((len(names), bounds[-1]), UNKNOWN, np.uint8)
@@ -99,7 +99,7 @@ class Patterns:
         """A partition's patterns, without the padding."""
         return self.bounds[part] + np.flatnonzero(self.weights[self.parts[part]])
 
-    def regrouped(self, groups: Sequence[Ints], conditioned: Sequence[bool] = ()) -> "Patterns":
+    def regrouped(self, groups: Sequence[Ints], conditioned: Sequence[bool] = ()) -> Patterns:
         """A partition for each list of patterns, which may overlap."""
         flags = np.array(conditioned or [False] * len(groups))
         # Index -1 is the padding; before it come the constant columns.
@@ -121,7 +121,7 @@ class Patterns:
             conditioned=flags,
         )
 
-    def stretch(self, columns: slice) -> tuple["Patterns", slice]:
+    def stretch(self, columns: slice) -> tuple[Patterns, slice]:
         """Whole blocks of patterns that are not conditioned, and their partitions."""
         first, stop = np.searchsorted(self.bounds, [columns.start + 1, columns.stop])
         bounds = np.clip(self.bounds[first - 1 : stop + 1], columns.start, columns.stop)
@@ -135,7 +135,7 @@ class Patterns:
         )
         return own, slice(first - 1, stop)
 
-    def with_constant_sites(self, counts: Floats) -> "Patterns":
+    def with_constant_sites(self, counts: Floats) -> Patterns:
         """One partition, with so many more constant columns of each state."""
         own, states = self.columns(0), np.frombuffer(self.alphabet.states, np.uint8)
         symbols = np.hstack([self.symbols[:, own], np.tile(states, (len(self), 1))])
@@ -145,7 +145,7 @@ class Patterns:
     def possible_states(self, taxa: Ints) -> StateSets:
         return state_sets(self.alphabet).take(self.symbols[taxa])
 
-    def of_taxa(self, taxa: Ints) -> "Patterns":
+    def of_taxa(self, taxa: Ints) -> Patterns:
         names = tuple(self.names[taxon] for taxon in taxa.tolist())
         return replace(self, names=names, symbols=self.symbols[taxa])
 

@@ -30,14 +30,14 @@ class Problem:
     def models(self) -> Models:
         return tuple(each.model or Model() for each in self.partitions)
 
-    def with_models(self, models: Models) -> "Problem":
+    def with_models(self, models: Models) -> Problem:
         partitions = (replace(each, model=model) for each, model in zip(self.partitions, models))
         return replace(self, partitions=tuple(partitions))
 
     @classmethod
     def of(
         cls, alignment: Sequences, options: Refinement | Sampling, rows: SparseRows | None = None
-    ) -> "Problem":
+    ) -> Problem:
         """Given the alignment's sparse `rows`, the patterns are those of their reference alone."""
         partitions = _covering_partitions(options, alignment.site_count())
         sites = [each.sites for each in partitions] if options.partitions else []

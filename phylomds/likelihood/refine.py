@@ -51,7 +51,7 @@ class Refined:
     @classmethod
     def of(
         cls, tree: Tree, problem: Problem, value: float, strength: float | None = None
-    ) -> "Refined":
+    ) -> Refined:
         partitions = problem.partitions if len(problem.partitions) > 1 else ()
         return cls(tree, problem.models[0], value, strength, partitions)
 

@@ -85,13 +85,13 @@ class Model:
             if values is not None and (self.rates != "free" or len(values) != self.categories):
                 raise OptionError("+R needs a weight and a rate for each of its categories")
 
-    def filled(self, **values: Any) -> "Model":
+    def filled(self, **values: Any) -> Model:
         """`replace` without the checks, for values that an optimiser made."""
         model = object.__new__(Model)
         vars(model).update(vars(self), **values)
         return model
 
-    def with_one_rate(self) -> "Model":
+    def with_one_rate(self) -> Model:
         """The same matrix, with no variation of rate between the sites."""
         return self.filled(rates="none", gamma=None, has_invariant=False, invariant=None)
 

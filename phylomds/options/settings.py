@@ -67,7 +67,7 @@ class Settings:
 
     align: bool | None = None
     scoring: Scoring = field(default_factory=Scoring)
-    reference: "str | Sequences | None" = None
+    reference: str | Sequences | None = None
     model: str | None = None
     gamma: Gamma = None
     gaps: Gaps = "pairwise"
@@ -85,7 +85,7 @@ class Settings:
     bootstrap: int = 0
     transfer: bool = False
     bayes: Bayes | None = None
-    checkpoint: "Checkpoint | None" = None
+    checkpoint: Checkpoint | None = None
     pairs: bool = False
     effort: AlignmentEffort | None = None
     trim: bool = False
@@ -149,7 +149,7 @@ class Settings:
         extras = self.embed, self.refit, self.bayes, self.search.start
         return any(extras) or not self.is_lossless
 
-    def with_likelihood_model(self) -> "Settings":
+    def with_likelihood_model(self) -> Settings:
         """`model` and `gamma` given to the refinement too, unless it has its own.
 
         A model with no formula for distances then leaves those to the default.

@@ -18,7 +18,7 @@ class Genomes(NamedTuple):
     sets: Bytes
 
     @classmethod
-    def of(cls, rows: SparseRows) -> "Genomes":
+    def of(cls, rows: SparseRows) -> Genomes:
         """From rows whose reference has only bases."""
         sets = state_sets(DNA).astype(np.uint8)[rows.symbols]
         return cls(DNA.encode(rows.reference).copy(), rows.bounds, rows.starts, rows.stops, sets)

@@ -54,7 +54,7 @@ class Placer(NamedTuple):
     steps: int = 0  # the mutations that a search may walk, beyond the edges that it must try
 
     @classmethod
-    def of(cls, genomes: Genomes, rates: Floats) -> "Placer":
+    def of(cls, genomes: Genomes, rates: Floats) -> Placer:
         """`rates` are from base to base, in a unit of time in which a genome changes once."""
         has = np.arange(16)[:, None] >> np.arange(4) & 1
         costs = np.where(has, np.where(np.eye(4), 0, -np.log(abs(rates)))[:, None], np.inf)

@@ -40,7 +40,7 @@ class MutationTree(NamedTuple):
     slots: Ints  # (sites,): scratch, -1 between uses
 
     @classmethod
-    def empty(cls, taxa: int, sites: int, inner: int) -> "MutationTree":
+    def empty(cls, taxa: int, sites: int, inner: int) -> MutationTree:
         """The first `inner` nodes after the leaves are the caller's to use."""
         nodes = np.zeros(2 * taxa + inner + 2, NODE)
         nodes["parent"] = nodes["first"] = nodes["child"] = -1
@@ -50,7 +50,7 @@ class MutationTree(NamedTuple):
             nodes, np.empty(0, MUTATION), np.tile([-1, 0], (sites, 4, 1)), free, np.full(sites, -1)
         )
 
-    def with_spare_mutations(self, count: int) -> "MutationTree":
+    def with_spare_mutations(self, count: int) -> MutationTree:
         """With at least so many unused mutations."""
         if self.free["mutations"][0] >= count:
             return self

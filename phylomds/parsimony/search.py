@@ -32,9 +32,7 @@ class MutationSearch:
         self._restart(rows.of_sites(rows.variable_sites()), 0)
 
     @classmethod
-    def of_tree(
-        cls, tree: Tree, rows: SparseRows, rates: Floats = _EQUAL_RATES
-    ) -> "MutationSearch":
+    def of_tree(cls, tree: Tree, rows: SparseRows, rates: Floats = _EQUAL_RATES) -> MutationSearch:
         search = cls(tree.names, rows, rates)
         search.start_from(tree, np.arange(len(tree)))
         return search

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from phylomds.options.filters import Mask, check_filters
 from phylomds.options.likelihood import Partition
 from phylomds.runtime.messages import counted, log, some
 from phylomds.tree.tree import Tree
-
-Samples = TypeVar("Samples", Sequences, Profiles)
 
 
 def filter_alignment(
@@ -124,14 +121,16 @@ def missing_shares(data: Sequences | Profiles, sites: Flags | None = None) -> Fl
         missing = np.array(
             [np.count_nonzero(sites & (data.alphabet.encode(row) == unknown)) for row in rows]
         )
-    return missing / max(1, sites.sum())
+    return missing / max(1, int(sites.sum()))
 
 
 def coverage_of(alignment: Sequences) -> dict[str, float]:
     return dict(zip(alignment.names, (1 - missing_shares(alignment)).round(6).tolist()))
 
 
-def without_incomplete(data: Samples, most: float | None, sites: Flags | None = None) -> Samples:
+def without_incomplete[Samples: (Sequences, Profiles)](
+    data: Samples, most: float | None, sites: Flags | None = None
+) -> Samples:
     if most is None or not (is_over := (shares := missing_shares(data, sites)) > most).any():
         return data
     if is_over.all():

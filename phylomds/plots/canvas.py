@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from itertools import cycle
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -27,8 +27,6 @@ from phylomds.runtime.messages import log
 Format = Literal["svg", "pdf", "png"]
 #: The group of each name that has one.
 Groups = Mapping[str, str]
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 INK, FAINT, MARK = "#222222", "#cccccc", "#d55e00"
 #: Okabe and Ito's colours, which the colour-blind can tell apart, and three more.
@@ -93,7 +91,9 @@ def _font_families() -> list[str]:
     return [first, "sans-serif"] if first else ["DejaVu Sans", "sans-serif"]
 
 
-def styled(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def styled[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Callable[Arguments, Result]:
     """Use our style, in which a $ is not the start of a formula, and leave the caller's alone."""
 
     @wraps(function)
@@ -219,7 +219,7 @@ class Palette:
             self.key[others or "(no group)"] = rest
 
 
-def looked_up(names: Sequence[str], values: Mapping[str, Result]) -> list[Result | None]:
+def looked_up[Result](names: Sequence[str], values: Mapping[str, Result]) -> list[Result | None]:
     """Each name's value, if it has one. Blanks match underscores."""
     found = [*values.values(), None]
     return [found[place] for place in find_names(names, list(values)).tolist()]

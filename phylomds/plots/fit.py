@@ -36,13 +36,13 @@ class Fit:
     paths: Floats
 
     @classmethod
-    def of(cls, tree: Tree, matrix: DistanceMatrix) -> "Fit":
+    def of(cls, tree: Tree, matrix: DistanceMatrix) -> Fit:
         """The fit of a tree with its own lengths, to a matrix of some or all of its taxa."""
         pairs = np.triu_indices(len(matrix), 1)
         return cls(matrix.values[pairs], _pruned(tree, matrix).path_lengths()[pairs])
 
     @classmethod
-    def of_topology(cls, tree: Tree, matrix: DistanceMatrix) -> "Fit":
+    def of_topology(cls, tree: Tree, matrix: DistanceMatrix) -> Fit:
         """With the lengths that suit the distances best: another model's are on another scale."""
         return cls.of(refit(_pruned(tree, matrix), matrix), matrix)
 

@@ -25,7 +25,7 @@ class Arranged:
     span: float | None
     gap: float = 0.0
 
-    def with_forks_in_gaps(self) -> "Arranged":
+    def with_forks_in_gaps(self) -> Arranged:
         """Each fork in the gap before its middle child, where nothing stands to its right."""
         tree, starts = self.tree, self.tree.starts_by(self.rows)
         children, counts = (

@@ -56,7 +56,7 @@ class Legend:
         #: In points, with a gap to the left.
         self.width, self.height = right * size, lowest * _LINE * size
 
-    def widened(self, room: float) -> "Legend":
+    def widened(self, room: float) -> Legend:
         """The lowest arrangement that is no wider than `room`, to stand under a figure."""
         lines = len(self._entries) + sum(key.head_lines + 1 for key in self._keys)
         tries = (Legend(self._keys, self._size, n * _LINE * self._size) for n in range(lines + 1))

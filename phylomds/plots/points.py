@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -107,7 +108,11 @@ def _add_ellipses(axes: Axes, planes: Floats, colours: list[str]) -> None:
     )
     minor, major = 2 * _RADIUS_95 * np.sqrt(np.maximum(variances, 0)).T
     degrees = np.degrees(np.arctan2(directions[:, 1, 1], directions[:, 0, 1]))
-    placement = {"units": "xy", "offsets": centres, "offset_transform": axes.transData}
+    placement: dict[str, Any] = {
+        "units": "xy",
+        "offsets": centres,
+        "offset_transform": axes.transData,
+    }
     axes.add_collection(
         EllipseCollection(major, minor, degrees, color=colours, alpha=0.2, **placement)
     )

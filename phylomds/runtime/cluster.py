@@ -5,16 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from phylomds import __version__
 from phylomds.errors import DataError, extra
 from phylomds.runtime.messages import counted, log
 from phylomds.runtime.resources import use_memory
 from phylomds.runtime.threads import in_order, parallel_map, use_threads
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 _CONNECTION_SECONDS = 15
@@ -38,7 +35,7 @@ def use_cluster(client: Any) -> Iterator[None]:
 
 
 @contextmanager
-def distributing(
+def distributing[Item, Result](
     work: Callable[[Item], Result], lost: Callable[[Item], Result] | None = None
 ) -> Iterator[Callable[[Iterable[Item]], Iterator[Result]]]:
     """Yield a `map` of this work, which is sent once. It must pickle, and return its effects.
@@ -58,7 +55,7 @@ def distributing(
     yield lambda items: in_order(submit, items, 16 + 4 * sum(client.nthreads().values()))
 
 
-def _result(future: Any, lost: Callable[[], Result] | None) -> Result:
+def _result[Result](future: Any, lost: Callable[[], Result] | None) -> Result:
     from distributed import KilledWorker
 
     try:
@@ -69,7 +66,7 @@ def _result(future: Any, lost: Callable[[], Result] | None) -> Result:
         raise DataError(WORKERS_DIED) from error
 
 
-def distributed_map(
+def distributed_map[Item, Result](
     work: Callable[[Item], Result],
     items: Iterable[Item],
     lost: Callable[[Item], Result] | None = None,
@@ -89,7 +86,7 @@ class _Parcel:
         return self.contents
 
 
-def _perform(version: str, work: Callable[[Any], Result], item: _Parcel) -> Result:
+def _perform[Result](version: str, work: Callable[[Any], Result], item: _Parcel) -> Result:
     if version != __version__:
         raise DataError(f"a worker has phylomds {__version__}, not {version}; install the same")
     from distributed import get_worker

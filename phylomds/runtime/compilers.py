@@ -21,7 +21,7 @@ _MOST_PROCESSES = 4
 @contextmanager
 def compiler(
     arguments: list[str], environment: Mapping[str, str]
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[subprocess.Popen[bytes]]:
     """A quiet Python process, which ends with the block at the latest."""
     quiet = subprocess.DEVNULL
     command = [sys.executable, "-P", *arguments]

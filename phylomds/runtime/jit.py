@@ -5,7 +5,7 @@ As a rule its wrapper allocates: without reference counts, passing arrays around
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba.extending import intrinsic
@@ -13,41 +13,41 @@ from numba.extending import intrinsic
 from phylomds.runtime.kernel_cache import KernelCache
 from phylomds.runtime.numba_internals import dispatcher_for
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _compiled(function: Function, *, entry: bool, allocates: bool, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](
+    function: Function, *, entry: bool, allocates: bool, **options: Any
+) -> Function:
     cache = KernelCache(f"{function.__module__}.{function.__name__}", allocates) if entry else None
     options = {"nogil": True, "error_model": "numpy", "fastmath": False, **options}
     return cast(Function, dispatcher_for(function, cache, allocates=allocates, **options))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that Python calls. It is cached on disk with all that it calls."""
     return _compiled(function, entry=True, allocates=False)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """A compiled function that only other compiled functions may call."""
     return _compiled(function, entry=False, allocates=False)
 
 
-def allocating_kernel(function: Function) -> Function:
+def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that may make arrays, for work whose sizes its wrapper cannot know."""
     return _compiled(function, entry=True, allocates=True)
 
 
-def allocating_subroutine(function: Function) -> Function:
+def allocating_subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """A subroutine that may make arrays. Only allocating functions may call it."""
     return _compiled(function, entry=False, allocates=True)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A small subroutine that becomes part of its caller, so that loops around it vectorise."""
     return _compiled(function, entry=False, allocates=False, forceinline=True)
 
 
-def reduction(function: Function) -> Function:
+def reduction[Function: Callable[..., Any]](function: Function) -> Function:
     """A subroutine whose sums may be reordered, which lets them vectorise."""
     return _compiled(function, entry=False, allocates=False, fastmath={"reassoc", "contract"})
 

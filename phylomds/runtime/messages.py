@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import current_thread, main_thread
-from typing import TypeVar
-
-Item = TypeVar("Item")
+from typing import SupportsInt
 
 log = logging.getLogger("phylomds")
 _held: ContextVar[list[logging.LogRecord] | None] = ContextVar("held", default=None)
@@ -31,9 +29,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return f" Did you mean {folded[close[0]]!r}?" if close else ""
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
+def counted(number: SupportsInt, noun: str, plural: str | None = None) -> str:
     """A number with its noun: "1 pair", "2 pairs"."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{int(number):,} {noun if number == 1 else plural or noun + 's'}"
 
 
 @contextmanager
@@ -87,7 +85,7 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
         yield bar.update
 
 
-def tracked(what: str, total: int | None, items: Iterable[Item]) -> Iterator[Item]:
+def tracked[Item](what: str, total: int | None, items: Iterable[Item]) -> Iterator[Item]:
     """The items, each of which advances a bar."""
     with progress(what, total) as advance:
         for item in items:

@@ -9,13 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from phylomds.checks import require_count
 from phylomds.runtime.resources import available_cpus
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _chosen: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -49,7 +46,9 @@ def bounded_blas() -> Iterator[None]:
         yield
 
 
-def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """`map` on threads: in order, and only a few items ahead, so that streams stay streams."""
     if (isinstance(items, Sized) and len(items) < 2) or (count := thread_count()) == 1:
         yield from map(work, items)
@@ -68,7 +67,7 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_order(
+def in_order[Result](
     submit: Callable[[Any], Callable[[], Result]], items: Iterable[Any], ahead: int
 ) -> Iterator[Result]:
     """The results of the items, of which no more than `ahead` wait to be taken.
@@ -84,7 +83,7 @@ def in_order(
         yield running.popleft()()
 
 
-def parallel_each(work: Callable[[Item], object], items: Iterable[Item]) -> None:
+def parallel_each[Item](work: Callable[[Item], object], items: Iterable[Item]) -> None:
     """Do `work` on every item for its effect."""
     deque(parallel_map(work, items), maxlen=0)
 

@@ -26,7 +26,7 @@ class Genes(NamedTuple):
     @classmethod
     def of(
         cls, trees: Sequence[Tree], leaves: Sequence[Ints], weights: Sequence[Floats], taxa: int
-    ) -> "Genes":
+    ) -> Genes:
         """From each tree's leaves' taxa, and the weight of the edge above each of its nodes."""
         ends = np.cumsum([0, *(len(tree) - 1 for tree in trees)])
         spans = np.column_stack([ends[:-1], ends[1:]])
@@ -39,7 +39,7 @@ class Genes(NamedTuple):
             packed[start:stop] = above[children[start:stop]]
         return cls(taxa, spans, children, packed)
 
-    def only(self, genes: Ints) -> "Genes":
+    def only(self, genes: Ints) -> Genes:
         return self._replace(spans=self.spans[genes])
 
     def sizes(self) -> Ints:

@@ -26,7 +26,7 @@ class Sides(NamedTuple):
     depths: Ints
 
     @classmethod
-    def of(cls, tree: BinaryTree) -> "Sides":
+    def of(cls, tree: BinaryTree) -> Sides:
         """Also sorts each node's neighbours by key, so that equal sides have equal slots."""
         preorder, parents = depth_first(tree.adjacency, 0)
         size, nodes = tree.leaf_count, len(parents)

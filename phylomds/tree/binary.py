@@ -22,12 +22,12 @@ class BinaryTree(NamedTuple):
     lengths: Floats
 
     @classmethod
-    def of(cls, tree: Tree, floor: float = -np.inf) -> "BinaryTree":
+    def of(cls, tree: Tree, floor: float = -np.inf) -> BinaryTree:
         """From an unrooted binary Tree, with no length below `floor`."""
         return cls.from_edges(tree.edges(), np.maximum(tree.lengths[:-1], floor))
 
     @classmethod
-    def from_edges(cls, edges: Ints, edge_lengths: Floats) -> "BinaryTree":
+    def from_edges(cls, edges: Ints, edge_lengths: Floats) -> BinaryTree:
         """From an (edges, 2) list of node pairs."""
         nodes, neighbours, numbers = edge_ends(edges)
         slots = np.arange(len(nodes)) - np.searchsorted(nodes, nodes)
@@ -60,13 +60,13 @@ class BinaryTree(NamedTuple):
         lengths = own if lengths is None else lengths
         return Tree.from_edges(names, edges, lengths, self.adjacency[0, 0], labels)
 
-    def copy(self) -> "BinaryTree":
+    def copy(self) -> BinaryTree:
         return BinaryTree(self.adjacency.copy(), self.lengths.copy())
 
-    def with_lengths(self, lengths: Floats) -> "BinaryTree":
+    def with_lengths(self, lengths: Floats) -> BinaryTree:
         return BinaryTree(self.adjacency, lengths)
 
-    def with_leaves_beside(self, hosts: Ints, lengths: Floats) -> "BinaryTree":
+    def with_leaves_beside(self, hosts: Ints, lengths: Floats) -> BinaryTree:
         """New leaves, numbered after the old, on the edges of their hosts.
 
         The shortest is outermost. The old inner nodes keep their order, and the new ones follow.

@@ -20,24 +20,24 @@ class Constraint(NamedTuple):
     required: Words
 
     @classmethod
-    def none(cls) -> "Constraint":
+    def none(cls) -> Constraint:
         return cls(np.empty(0, np.uint64), np.empty(0, np.uint64))
 
     @classmethod
-    def of(cls, tree: Tree, names: Names) -> "Constraint":
+    def of(cls, tree: Tree, names: Names) -> Constraint:
         """The inner splits of a tree, on some of these taxa."""
         tree, leaves = tree.unrooted(), np.zeros(len(names), np.uint64)
         leaves[find_all_names(tree.names, names, "the alignment")] = leaf_keys(len(tree))
         return cls(leaves, np.unique(split_keys(tree)[len(tree) :]))
 
-    def of_taxa(self, taxa: Ints) -> "Constraint":
+    def of_taxa(self, taxa: Ints) -> Constraint:
         """These must include all the taxa that are not free."""
         return self._replace(leaves=self.leaves[taxa]) if len(self.required) else self
 
     def is_met_by(self, tree: BinaryTree) -> bool:
         return not len(self.required) or keeps(self, tree.adjacency, *scratch_for(tree))
 
-    def within(self, subproblems: list[Subproblem]) -> list["Constraint"]:
+    def within(self, subproblems: list[Subproblem]) -> list[Constraint]:
         """What each subproblem has to keep, so that the whole tree does."""
         if not len(self.required):
             return [self] * len(subproblems)

@@ -101,7 +101,7 @@ class SplitTable:
         self.homes: Ints = np.argwhere(self.is_split)[firsts] + np.array([0, len(self.names)])
 
     @classmethod
-    def of(cls, trees: Sequence[Tree]) -> "SplitTable":
+    def of(cls, trees: Sequence[Tree]) -> SplitTable:
         """The table of any trees, on their shared leaves."""
         return cls(on_common_leaves(trees))
 

@@ -54,7 +54,7 @@ class Tree:
         lengths: ArrayLike,
         root: int,
         labels: Sequence[str] | None = None,
-    ) -> "Tree":
+    ) -> Tree:
         """Hang an (edges, 2) list of node pairs from `root`. Nodes below len(names) are leaves."""
         pairs = np.asarray(edges, dtype=np.int64).reshape(-1, 2)
         order, parent, edge_above = descend(pairs, root)
@@ -150,13 +150,13 @@ class Tree:
         places, tips = starts[: len(self)], depths[: len(self)]
         return (tips[:, None] + tips) - 2 * meeting_depth[np.ix_(places, places)]
 
-    def with_leaf_order(self, order: Ints) -> "Tree":
+    def with_leaf_order(self, order: Ints) -> Tree:
         """The same tree, whose leaf i is the present leaf order[i]."""
         nodes = np.concatenate([order, np.arange(len(self), len(self.parents))])
         names = tuple([self.names[leaf] for leaf in order.tolist()])
         return self._renumbered(names, nodes, self.parents, self.lengths)
 
-    def pruned(self, keep: Ints) -> "Tree":
+    def pruned(self, keep: Ints) -> Tree:
         """The tree on the leaves `keep`, in that order. Nodes left with one child go."""
         is_kept = np.zeros(len(self), dtype=np.int64)
         is_kept[keep] = 1
@@ -165,7 +165,7 @@ class Tree:
         nodes = np.concatenate([keep, np.flatnonzero(forks)])
         return self._only(nodes, tuple(self.names[leaf] for leaf in keep.tolist()))
 
-    def collapsed(self, edges: Flags, *, keep_depths: bool = False) -> "Tree":
+    def collapsed(self, edges: Flags, *, keep_depths: bool = False) -> Tree:
         """Without the inner edges above the flagged nodes.
 
         Their lengths are lost, or go to the children.
@@ -175,7 +175,7 @@ class Tree:
         flat = replace(self, lengths=np.where(stays | keep_depths, self.lengths, 0))
         return flat._only(np.flatnonzero(stays), self.names)
 
-    def unrooted(self) -> "Tree":
+    def unrooted(self) -> Tree:
         """The tree without nodes of degree two, so that each edge is a different split."""
         tree = self
         if (tree.child_counts == 1).any():
@@ -194,7 +194,7 @@ class Tree:
             labels[other] = labels[other] or tree.labels[heir]
         return Tree(tree.names, parents, lengths, tuple(labels))
 
-    def binary(self) -> "Tree":
+    def binary(self) -> Tree:
         """An unrooted binary tree, with polytomies resolved by edges of length 0."""
         tree = self.unrooted()
         if len(tree) < 3:
@@ -215,7 +215,7 @@ class Tree:
             waiting[parent] -= 1
         return Tree.from_edges(tree.names, edges, lengths, tree.root)
 
-    def _only(self, nodes: Ints, names: Names) -> "Tree":
+    def _only(self, nodes: Ints, names: Names) -> Tree:
         """Keep `nodes`, hanging each from its nearest kept ancestor by the sum of the lengths."""
         kept = np.zeros(len(self.parents), dtype=bool)
         kept[nodes] = True
@@ -227,7 +227,7 @@ class Tree:
         lengths[nodes[-1]] = np.nan
         return self._renumbered(names, nodes, np.array(parents), np.array(lengths))
 
-    def _renumbered(self, names: Names, nodes: Ints, parents: Ints, lengths: Floats) -> "Tree":
+    def _renumbered(self, names: Names, nodes: Ints, parents: Ints, lengths: Floats) -> Tree:
         new = np.full(len(parents) + 1, -1)
         new[nodes] = np.arange(len(nodes))
         labels = self.labels and tuple(self.labels[node] for node in nodes.tolist())

@@ -108,7 +108,7 @@ def compare_all(
     *,
     interior: bool = False,
     budget: float = SPR_BUDGET,
-) -> "DistanceMatrix | PartialMatrix":
+) -> DistanceMatrix | PartialMatrix:
     """The distances between all trees, each pair on the leaves that it shares.
 
     Args:

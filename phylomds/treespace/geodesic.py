@@ -34,7 +34,7 @@ class Sample:
     around: Ints
 
     @classmethod
-    def of(cls, table: SplitTable) -> "Sample":
+    def of(cls, table: SplitTable) -> Sample:
         unshared = min(table.sizes.max(), table.count - table.sizes.min())
         require_memory(9.0 * unshared**2, "a geodesic between trees this different")
         if (table.lengths < 0).any():

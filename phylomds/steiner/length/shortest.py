@@ -51,7 +51,7 @@ def shortest_tree(
 
     spanning = spanning_edges(points)
     spans = np.linalg.norm(points[spanning[:, 0]] - points[spanning[:, 1]], axis=1)
-    tree, bound, was_exact = _binary(names, spanning, spans), spans.sum(), True
+    tree, bound, was_exact = _binary(names, spanning, spans), float(spans.sum()), True
     if points.shape[1] > 1:
         if start is not None:
             tree = replace(start.binary(), names=names, lengths=np.ones(len(tree.parents)))
@@ -90,7 +90,7 @@ def _binary(names: Names, edges: ArrayLike, lengths: ArrayLike) -> Tree:
     """A network whose terminals may be junctions, as a tree in which each hangs at length 0."""
     size = len(names)
     if size < 3:
-        return trivial_tree(names, float(np.sum(lengths)))
+        return trivial_tree(names, float(np.asarray(lengths).sum()))
     pendants = np.column_stack([np.arange(size), size + np.arange(size)])
     all_edges = np.vstack([pendants, size + np.asarray(edges)])
     return Tree.from_edges(names, all_edges, np.append(np.zeros(size), lengths), size).binary()
