@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from Bio.Align import substitution_matrices
 
 from phylomds.data.alphabets import DNA, Alphabet
 from phylomds.data.arrays import Bytes, Floats, Ints
@@ -81,8 +82,6 @@ def score_table(scoring: Scoring, alphabet: Alphabet, present: bytes) -> Floats:
 
 
 def _named_table(name: str, alphabet: Alphabet, present: bytes) -> Floats:
-    from Bio.Align import substitution_matrices
-
     if name.upper() not in (names := substitution_matrices.load()):
         raise OptionError(f"there is no matrix {name!r}; choose from {', '.join(names)}")
     matrix = substitution_matrices.load(name.upper())

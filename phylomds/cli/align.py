@@ -15,6 +15,14 @@ from phylomds.cli.stage_options import align_options, effort_of
 from phylomds.cli.values import INPUT
 from phylomds.options.reading import OF_SEQUENCES, Reading
 from phylomds.options.stages import Scoring
+lazy from phylomds.alignment import multiple
+lazy from phylomds.alignment.pairs import align_pairs, align_to_reference
+lazy from phylomds.cli.report import Report
+lazy from phylomds.formats.inputs import read_reference
+lazy from phylomds.formats.pairs import write_pairs
+lazy from phylomds.formats.sequences import read_sequences_as, write_sequences
+lazy from phylomds.formats.streams import error_context
+lazy from phylomds.pipeline.filters import coverage_of
 
 
 @subcommand
@@ -45,15 +53,6 @@ def command(
 
     Example: phylomds align examples/mammals.fasta --trim
     """
-    from phylomds.alignment import multiple
-    from phylomds.alignment.pairs import align_pairs, align_to_reference
-    from phylomds.cli.report import Report
-    from phylomds.formats.inputs import read_reference
-    from phylomds.formats.pairs import write_pairs
-    from phylomds.formats.sequences import read_sequences_as, write_sequences
-    from phylomds.formats.streams import error_context
-    from phylomds.pipeline.filters import coverage_of
-
     refuse_unless(not (pairs or reference), "a multiple alignment", "fast", "thorough", "add")
     refuse_unless(not pairs, "one alignment, not --pairs", "reference", "trim")
     with Report(report) as record, error_context(source):

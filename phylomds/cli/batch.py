@@ -12,6 +12,16 @@ from phylomds.cli.values import INPUT
 from phylomds.errors import DataError
 from phylomds.formats.folders import SEQUENCE_FILE, files_in
 from phylomds.options.reading import Reading
+lazy from phylomds.cli.batch_jobs import Builder, lost
+lazy from phylomds.formats.batch import (
+    Folder,
+    read_paths,
+    recipe_for,
+    require_own_summary,
+    write_summary,
+)
+lazy from phylomds.runtime.cluster import distributed_map
+lazy from phylomds.runtime.messages import counted, log, tracked
 
 
 def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -51,17 +61,6 @@ def command(
 
     Example: phylomds batch examples/mammals.fasta examples/mammals.phy --out-dir trees
     """
-    from phylomds.cli.batch_jobs import Builder, lost
-    from phylomds.formats.batch import (
-        Folder,
-        read_paths,
-        recipe_for,
-        require_own_summary,
-        write_summary,
-    )
-    from phylomds.runtime.cluster import distributed_map
-    from phylomds.runtime.messages import counted, log, tracked
-
     if not (paths := [*files_in(files, SEQUENCE_FILE), *(read_paths(listing) if listing else ())]):
         raise click.UsageError("no input: name files, or give --list.")
     if "-" in paths:

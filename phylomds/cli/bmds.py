@@ -24,6 +24,12 @@ from phylomds.cli.stage_options import transform_option
 from phylomds.cli.values import OUTPUT, POSITIVE, ListOf, WordOr
 from phylomds.options.mcmc import Bayes
 from phylomds.options.reading import OF_MATRICES, Reading
+lazy from phylomds.cli.report import Report
+lazy from phylomds.formats.coordinates import format_coordinates, write_coordinates
+lazy from phylomds.formats.matrix import read_matrix, read_partial_matrix
+lazy from phylomds.formats.posterior import write_intervals, write_trace
+lazy from phylomds.formats.streams import error_context, write
+lazy from phylomds.mds.bayesian.solve import bayesian_mds
 
 
 @subcommand
@@ -98,13 +104,6 @@ def command(
     Example: phylomds bmds examples/mammals.phy --transform sqrt --dims 8 --draws - |
     phylomds steiner | phylomds consensus
     """
-    from phylomds.cli.report import Report
-    from phylomds.formats.coordinates import format_coordinates, write_coordinates
-    from phylomds.formats.matrix import read_matrix, read_partial_matrix
-    from phylomds.formats.posterior import write_intervals, write_trace
-    from phylomds.formats.streams import error_context, write
-    from phylomds.mds.bayesian.solve import bayesian_mds
-
     refuse_unless(draws, "--draws", "draw_count")
     bayes = Bayes(schedule=take_schedule(options, seed), **options)
     with Report(report) as record:

@@ -6,6 +6,12 @@ from phylomds.cli.reading_options import reading_options
 from phylomds.cli.values import ListOf, Number
 from phylomds.errors import DataError
 from phylomds.options.reading import Reading
+lazy from phylomds.data.matrix import DistanceMatrix
+lazy from phylomds.data.profiles import Profiles
+lazy from phylomds.data.sequences import Sequences
+lazy from phylomds.formats.inputs import reading_input
+lazy from phylomds.formats.results import write_clusters
+lazy from phylomds.pipeline.clusters import single_linkage
 
 
 @subcommand
@@ -36,13 +42,6 @@ def command(
 
     Example: phylomds cluster examples/mammals.fasta --threshold 5,12
     """
-    from phylomds.data.matrix import DistanceMatrix
-    from phylomds.data.profiles import Profiles
-    from phylomds.data.sequences import Sequences
-    from phylomds.formats.inputs import reading_input
-    from phylomds.formats.results import write_clusters
-    from phylomds.pipeline.clusters import single_linkage
-
     with reading_input(source, reading) as data:
         if not isinstance(data, DistanceMatrix | Sequences | Profiles):
             raise DataError("this cannot be clustered as it is; put `phylomds distance` in front")

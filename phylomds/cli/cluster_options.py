@@ -8,6 +8,8 @@ import click
 
 from phylomds.cli.common import Callback, count_option, refuse_unless, together
 from phylomds.cli.values import Size
+lazy from phylomds.runtime.cluster import existing_cluster
+lazy from phylomds.runtime.slurm import slurm_cluster
 
 _options = together(
     click.option("--scheduler", metavar="ADDRESS|FILE", help="Use this Dask cluster."),
@@ -33,12 +35,8 @@ def cluster_options(callback: Callback) -> Callback:
             raise click.UsageError("give either --scheduler or --slurm.")
         cluster: AbstractContextManager[object] = nullcontext()
         if scheduler:
-            from phylomds.runtime.cluster import existing_cluster
-
             cluster = existing_cluster(scheduler)
         elif slurm:
-            from phylomds.runtime.slurm import slurm_cluster
-
             cluster = slurm_cluster(*of_slurm)
         with cluster:
             callback(**options)

@@ -9,6 +9,12 @@ from phylomds.cli.tree_options import error_context_of, read_sample
 from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
 from phylomds.formats.folders import stem_of
 from phylomds.options.stages import SPR_BUDGET, Metric
+lazy from phylomds.formats.cells import guarded
+lazy from phylomds.formats.matrix import write_matrix
+lazy from phylomds.formats.streams import display_name, error_context, write
+lazy from phylomds.runtime.messages import counted, log, progress
+lazy from phylomds.tree.tree import titles_of
+lazy from phylomds.treespace.compare import compare_all, compare_trees, paired
 
 _METRICS = choices_of(Metric)
 
@@ -55,9 +61,6 @@ def command(
 def _write_matrix(
     files: tuple[str, ...], metric: str | None, output: str, options: dict[str, Any]
 ) -> None:
-    from phylomds.formats.matrix import write_matrix
-    from phylomds.treespace.compare import compare_all
-
     with error_context_of(files):
         write_matrix(output, compare_all(read_sample(files)[0], metric, **options))
 
@@ -65,12 +68,6 @@ def _write_matrix(
 def _write_rows(
     files: tuple[str, ...], metrics: list[str], output: str, options: dict[str, Any]
 ) -> None:
-    from phylomds.formats.cells import guarded
-    from phylomds.formats.streams import display_name, error_context, write
-    from phylomds.runtime.messages import counted, log, progress
-    from phylomds.tree.tree import titles_of
-    from phylomds.treespace.compare import compare_trees, paired
-
     ones, others = (read_sample([file])[0] for file in files)
     rows = []
     with error_context(" and ".join(map(display_name, files))), progress("pairs", None) as advance:

@@ -1,6 +1,10 @@
 import click
 
 from phylomds.cli.common import subcommand
+lazy from phylomds.cli.warm_up import JOBS
+lazy from phylomds.runtime.compilers import compile_in_shares
+lazy from phylomds.runtime.kernel_cache import cache_folder, cache_is_writable, portable_levels
+lazy from phylomds.runtime.messages import log
 
 
 @subcommand
@@ -13,11 +17,6 @@ def command(portable: bool) -> None:
 
     Example: phylomds compile
     """
-    from phylomds.cli.warm_up import JOBS
-    from phylomds.runtime.compilers import compile_in_shares
-    from phylomds.runtime.kernel_cache import cache_folder, cache_is_writable, portable_levels
-    from phylomds.runtime.messages import log
-
     if not cache_is_writable():
         raise OSError(0, "cannot be written; set PHYLOMDS_CACHE_DIR", cache_folder().parent)
     if portable and not portable_levels():

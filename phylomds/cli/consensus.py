@@ -7,6 +7,9 @@ from phylomds.cli.common import files_argument, output_option, subcommand
 from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 from phylomds.cli.values import TREE_INPUT, one_of
 from phylomds.options.stages import ConsensusMethod
+lazy from phylomds.formats.trees import read_tree, write_trees
+lazy from phylomds.treespace.consensus import consensus
+lazy from phylomds.treespace.supports import with_supports
 
 
 @subcommand
@@ -42,10 +45,6 @@ def command(
 
     Example: phylomds consensus examples/genes.nwk
     """
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.treespace.consensus import consensus
-    from phylomds.treespace.supports import with_supports
-
     if (onto and (method or rooted is not None)) or (transfer and not onto):
         raise click.UsageError("--transfer needs --onto, which excludes --method and --rooted.")
     with error_context_of(files):

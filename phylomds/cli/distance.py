@@ -12,6 +12,15 @@ from phylomds.cli.values import one_of
 from phylomds.errors import DataError
 from phylomds.options.reading import OF_SEQUENCES, Reading
 from phylomds.options.stages import MatrixLayout
+lazy from phylomds.data.matrix import DistanceMatrix
+lazy from phylomds.data.profiles import Profiles
+lazy from phylomds.data.traits import Traits
+lazy from phylomds.distances.brownian import drift
+lazy from phylomds.distances.genomes import genome_distances
+lazy from phylomds.distances.matrix import distance_matrix
+lazy from phylomds.distances.profiles import profile_distances
+lazy from phylomds.formats.inputs import reading_input
+lazy from phylomds.formats.matrix import write_matrix
 
 
 @subcommand
@@ -45,16 +54,6 @@ def command(
 
     Example: phylomds distance examples/mammals.fasta --model k80
     """
-    from phylomds.data.matrix import DistanceMatrix
-    from phylomds.data.profiles import Profiles
-    from phylomds.data.traits import Traits
-    from phylomds.distances.brownian import drift
-    from phylomds.distances.genomes import genome_distances
-    from phylomds.distances.matrix import distance_matrix
-    from phylomds.distances.profiles import profile_distances
-    from phylomds.formats.inputs import reading_input
-    from phylomds.formats.matrix import write_matrix
-
     if genomes:
         refuse_unless(False, "another kind of input than genomes", *options, "mask", "max_missing")
         write_matrix(

@@ -7,6 +7,10 @@ from phylomds.cli.common import files_argument, output_option, refuse_unless, su
 from phylomds.cli.tree_options import burn_in_option, error_context_of, for_each, read_sample
 from phylomds.cli.values import INPUT, TREE_INPUT, Number
 from phylomds.runtime.messages import log, some
+lazy from phylomds.data.names import find_all_names, find_names
+lazy from phylomds.formats.metadata import MetadataTable, read_names
+lazy from phylomds.formats.trees import write_trees
+lazy from phylomds.tree.editing import edit_tree
 
 
 @subcommand
@@ -35,17 +39,12 @@ def command(
 
     Example: phylomds edit examples/mammals.nwk --drop mouse,rat
     """
-    from phylomds.formats.trees import write_trees
-    from phylomds.tree.editing import edit_tree
-
     refuse_unless(rename, "--rename", "rename_column")
     with error_context_of(files):
         trees, _ = read_sample(files, burn_in)
         names, new_names = list(dict.fromkeys(x for tree in trees for x in tree.names)), None
         keep, dropped = (_names_in(given, names) if given else None for given in (kept, drop))
         if rename:
-            from phylomds.formats.metadata import MetadataTable
-
             new_names = MetadataTable(rename, names).column(rename_column, "new name")
         edited = for_each(
             trees, lambda x: edit_tree(x, keep=keep, drop=dropped or (), rename=new_names, **limits)
@@ -55,9 +54,6 @@ def command(
 
 def _names_in(given: str, names: Sequence[str]) -> list[str]:
     """A name, those in a file, or a list with commas."""
-    from phylomds.data.names import find_all_names, find_names
-    from phylomds.formats.metadata import read_names
-
     listed = [given] if given in names else given.split(",")
     if given not in names and (given == "-" or os.path.exists(given)):
         listed = read_names(given, names)

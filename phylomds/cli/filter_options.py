@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,14 @@ from phylomds.cli.common import Callback, refuse_unless, together
 from phylomds.cli.values import INPUT, Number
 from phylomds.options.filters import Mask, check_filters
 from phylomds.options.likelihood import Partition
-
-if TYPE_CHECKING:
-    from phylomds.data.sequences import Sequences
+lazy from phylomds.alignment.diagnosis import require_aligned
+lazy from phylomds.alignment.pairs import align_to_reference
+lazy from phylomds.data.mapped import mapped_rows
+lazy from phylomds.data.profiles import Profiles
+lazy from phylomds.data.sequences import Sequences
+lazy from phylomds.formats.inputs import read_reference
+lazy from phylomds.formats.mask import read_mask
+lazy from phylomds.pipeline.filters import filtered, without_incomplete
 
 reference_option = click.option(
     "--reference",
@@ -35,8 +40,6 @@ filter_options = together(
 
 
 def mask_at(path: str | None) -> Mask | None:
-    from phylomds.formats.mask import read_mask
-
     return read_mask(path) if path else None
 
 
@@ -48,30 +51,17 @@ class Filters:
 
     def aligned(self, sequences: Sequences) -> Sequences:
         """To any reference, unless they came mapped to it."""
-        from phylomds.alignment.pairs import align_to_reference
-        from phylomds.data.mapped import mapped_rows
-        from phylomds.formats.inputs import read_reference
-
         reference = not mapped_rows(sequences) and read_reference(self.reference, sequences)
         return align_to_reference(sequences, reference) if reference else sequences
 
     def of_alignment(
         self, alignment: Sequences, partitions: Sequence[Partition] = ()
     ) -> tuple[Sequences, Sequence[Partition]]:
-        from phylomds.data.mapped import mapped_rows
-        from phylomds.formats.inputs import read_reference
-        from phylomds.pipeline.filters import filtered
-
         reference = read_reference(self.reference, alignment) if mapped_rows(alignment) else None
         return filtered(alignment, mask_at(self.mask), self.max_missing, reference, partitions)
 
     def of_input(self, data: Any, *, is_aligned: bool = False) -> Any:
         """Any kind of input, if the options that were given apply to it."""
-        from phylomds.alignment.diagnosis import require_aligned
-        from phylomds.data.profiles import Profiles
-        from phylomds.data.sequences import Sequences
-        from phylomds.pipeline.filters import without_incomplete
-
         if isinstance(data, Sequences):
             data = self.aligned(data)
             if not (is_aligned or self.reference):

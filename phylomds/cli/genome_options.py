@@ -2,16 +2,15 @@
 
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from phylomds.cli.common import Callback, piped_input, refuse_unless, together
 from phylomds.cli.outputs import refuse_clashes
 from phylomds.cli.values import INPUT
-
-if TYPE_CHECKING:
-    from phylomds.data.genomes import GenomeSketches
+lazy from phylomds.data.genomes import GenomeSketches
+lazy from phylomds.formats.genomes import named_files, read_genomes
 
 _OPTIONS = together(
     click.argument("files", metavar="[INPUT]...", type=INPUT, nargs=-1),
@@ -35,8 +34,6 @@ class GenomeFiles:
     sketches: str | None
 
     def read(self) -> GenomeSketches:
-        from phylomds.formats.genomes import named_files, read_genomes
-
         of_others = "alphabet", "names", "dots", "column", "values", "kind", "no_align"
         refuse_unless(False, "another kind of input than genomes", *of_others, "reference")
         named = named_files(self.files, self.listing)

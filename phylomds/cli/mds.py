@@ -14,6 +14,21 @@ from phylomds.cli.reading_options import reading_options
 from phylomds.cli.sampler_options import landmarks_option
 from phylomds.cli.stage_options import eigenvalues_option, mds_options, sequence_distance_options
 from phylomds.options.reading import OF_MATRICES, OF_SEQUENCES, Reading
+lazy from phylomds.alignment.diagnosis import require_aligned
+lazy from phylomds.data.matrix import DistanceMatrix
+lazy from phylomds.distances.matrix import ruler_for
+lazy from phylomds.formats.coordinates import (
+    axis_headings,
+    format_coordinates,
+    shares_line,
+    write_eigenvalues,
+)
+lazy from phylomds.formats.inputs import read_matrix_or_sequences
+lazy from phylomds.formats.streams import error_context, write
+lazy from phylomds.mds.classical import classical_mds
+lazy from phylomds.mds.landmarks import LANDMARKS, landmark_mds
+lazy from phylomds.mds.shares import axis_shares
+lazy from phylomds.options.stages import LARGE_ABOVE
 
 
 @subcommand
@@ -44,22 +59,6 @@ def command(
 
     Example: phylomds mds examples/mammals.phy --transform none --dims 2
     """
-    from phylomds.alignment.diagnosis import require_aligned
-    from phylomds.data.matrix import DistanceMatrix
-    from phylomds.distances.matrix import ruler_for
-    from phylomds.formats.coordinates import (
-        axis_headings,
-        format_coordinates,
-        shares_line,
-        write_eigenvalues,
-    )
-    from phylomds.formats.inputs import read_matrix_or_sequences
-    from phylomds.formats.streams import error_context, write
-    from phylomds.mds.classical import classical_mds
-    from phylomds.mds.landmarks import LANDMARKS, landmark_mds
-    from phylomds.mds.shares import axis_shares
-    from phylomds.options.stages import LARGE_ABOVE
-
     data = read_matrix_or_sequences(source, reading)
     refuse_unless(not isinstance(data, DistanceMatrix), "an alignment", "landmarks", *of_distances)
     refuse_unless(not isinstance(data, DistanceMatrix), "landmarks", "seed")

@@ -1,5 +1,8 @@
 from phylomds.cli.common import files_argument, output_option, seed_option, subcommand
 from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
+lazy from phylomds.formats.trees import write_trees
+lazy from phylomds.runtime.messages import log
+lazy from phylomds.treespace.mean import frechet_mean
 
 
 @subcommand
@@ -14,10 +17,6 @@ def command(files: tuple[str, ...], burn_in: float, seed: int, output: str) -> N
 
     Example: phylomds mean examples/genes.nwk
     """
-    from phylomds.formats.trees import write_trees
-    from phylomds.runtime.messages import log
-    from phylomds.treespace.mean import frechet_mean
-
     with error_context_of(files):
         trees, _ = read_sample(files, burn_in)
         mean = frechet_mean(trees, seed=seed)

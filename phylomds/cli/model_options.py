@@ -1,6 +1,6 @@
 """The options that describe a substitution model."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -9,9 +9,8 @@ from phylomds.cli.values import INPUT, POSITIVE, ListOf, one_of
 from phylomds.options.likelihood import Refinement
 from phylomds.options.model import Model
 from phylomds.runtime.messages import log
-
-if TYPE_CHECKING:
-    from phylomds.tree.tree import Tree
+lazy from phylomds.formats.trees import read_tree
+lazy from phylomds.tree.tree import Tree
 
 PARAMETERS = ("kappa", "frequencies", "exchanges", "gamma")
 parameter_options = together(
@@ -58,8 +57,6 @@ def take_model(options: dict[str, Any]) -> Model:
 
 
 def take_constraint(options: dict[str, Any]) -> Tree | None:
-    from phylomds.formats.trees import read_tree
-
     path = options.pop("constraint")
     return read_tree(path) if path else None
 

@@ -3,6 +3,9 @@ import click
 from phylomds.cli.common import output_option, source_argument, subcommand
 from phylomds.cli.reading_options import reading_options
 from phylomds.options.reading import OF_MATRICES, Reading
+lazy from phylomds.formats.matrix import read_matrix_as
+lazy from phylomds.formats.trees import write_trees
+lazy from phylomds.joining.neighbour import neighbour_joining
 
 
 @subcommand
@@ -16,8 +19,4 @@ def command(source: str, reading: Reading, output: str, **options: bool) -> None
 
     Example: phylomds nj examples/mammals.phy --bionj
     """
-    from phylomds.formats.matrix import read_matrix_as
-    from phylomds.formats.trees import write_trees
-    from phylomds.joining.neighbour import neighbour_joining
-
     write_trees(output, [neighbour_joining(read_matrix_as(source, reading), **options)])

@@ -1,10 +1,18 @@
 from typing import Any
 
 import click
+lazy import numpy as np
 
 from phylomds.cli.common import files_argument, output_option, seed_option, subcommand
 from phylomds.cli.tree_options import burn_in_option, error_context_of, read_sample
 from phylomds.cli.values import OUTPUT
+lazy from phylomds.formats.cells import guarded
+lazy from phylomds.formats.coordinates import shares_line
+lazy from phylomds.formats.streams import write
+lazy from phylomds.formats.trees import write_trees
+lazy from phylomds.runtime.messages import log
+lazy from phylomds.tree.tree import titles_of
+lazy from phylomds.treespace.pca import principal_geodesic
 
 _PATH_TREES = 21
 
@@ -31,16 +39,6 @@ def command(
 
     Example: phylomds pca examples/genes.nwk --path path.nwk
     """
-    import numpy as np
-
-    from phylomds.formats.cells import guarded
-    from phylomds.formats.coordinates import shares_line
-    from phylomds.formats.streams import write
-    from phylomds.formats.trees import write_trees
-    from phylomds.runtime.messages import log
-    from phylomds.tree.tree import titles_of
-    from phylomds.treespace.pca import principal_geodesic
-
     with error_context_of(files):
         trees, numbers = read_sample(files, burn_in)
         line = principal_geodesic(trees, **options)

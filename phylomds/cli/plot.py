@@ -3,9 +3,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from matplotlib.figure import Figure
 
 from phylomds.checks import choices_of
 from phylomds.cli.common import (
@@ -24,13 +25,21 @@ from phylomds.options.figures import OF_NAMES, OF_TREES, FigureStyle
 from phylomds.options.reading import OF_MATRICES, Reading
 from phylomds.options.stages import TreeLayout
 from phylomds.runtime.messages import log
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from phylomds.formats.results import Points, Result
-    from phylomds.plots.strips import Metadata
-    from phylomds.tree.tree import Tree
+lazy from phylomds.data.matrix import DistanceMatrix
+lazy from phylomds.formats.metadata import MetadataTable
+lazy from phylomds.formats.results import Points, Result, read_result
+lazy from phylomds.formats.streams import error_context, write
+lazy from phylomds.formats.trees import read_tree
+lazy from phylomds.mds.shares import axis_labels, shares_of_points
+lazy from phylomds.plots.canvas import render
+lazy from phylomds.plots.charts import plot_eigenvalues, plot_matrix, plot_trace
+lazy from phylomds.plots.page import tree_page
+lazy from phylomds.plots.points import plot_points
+lazy from phylomds.plots.strips import Metadata
+lazy from phylomds.plots.tanglegram import plot_tanglegram
+lazy from phylomds.plots.text import text_lines
+lazy from phylomds.plots.trees import plot_tree
+lazy from phylomds.tree.tree import Tree
 
 _FORMATS: dict[str, Any] = {
     ".svg": "svg",
@@ -95,11 +104,6 @@ def command(
 
     Example: phylomds run examples/mammals.fasta --bootstrap 100 | phylomds plot -o tree.svg
     """
-    from phylomds.formats.results import read_result
-    from phylomds.formats.streams import error_context, write
-    from phylomds.formats.trees import read_tree
-    from phylomds.plots.text import text_lines
-
     first, *others = files or [piped_input()]
     kind = kind or ("text" if output == "-" else _FORMATS.get(Path(output).suffix.lower()))
     if not kind:
@@ -123,8 +127,6 @@ def command(
             result = [replace(x, title=x.title or stem_of(f)) for x, f in zip(result, files)]
         content: Iterable[str | bytes]
         if kind not in ("text", "html"):
-            from phylomds.plots.canvas import render
-
             content = [render(_figure(result, tables, style, **options), kind)]
         elif not isinstance(result, list) or len(result) > 1:
             shown_as = "text" if kind == "text" else "a web page"
@@ -151,8 +153,6 @@ class _Tables:
         refuse_unless(self.groups or self.group_column, "--groups", "collapse", "shade")
 
     def read(self, names: tuple[str, ...]) -> tuple[dict[str, str] | None, Metadata | None]:
-        from phylomds.formats.metadata import MetadataTable
-
         # A pipe can be read only once.
         table = cache(lambda source: MetadataTable(source, names))
         groups = strips = None
@@ -164,8 +164,6 @@ class _Tables:
 
 
 def _page(tree: Tree, source: str, tables: _Tables) -> str:
-    from phylomds.plots.page import tree_page
-
     title = tree.title or ("Tree" if source == "-" else Path(source).name)
     return tree_page(title, tree, tables.read(tree.names)[0])
 
@@ -173,10 +171,6 @@ def _page(tree: Tree, source: str, tables: _Tables) -> str:
 def _figure(
     result: Result, tables: _Tables, style: FigureStyle, layout: Any, tree: str | None
 ) -> Figure:
-    from phylomds.data.matrix import DistanceMatrix
-    from phylomds.formats.results import Points
-    from phylomds.formats.trees import read_tree
-
     is_tree = isinstance(result, list) and len(result) == 1
     refuse_unless(is_tree, "one tree", "layout", "metadata", "strips", *OF_TREES)
     refuse_unless(isinstance(result, Points | DistanceMatrix), "coordinates or a matrix", "tree")
@@ -184,16 +178,10 @@ def _figure(
     is_named = isinstance(result, list | Points | DistanceMatrix)
     refuse_unless(is_named, "named taxa", "groups", *OF_NAMES)
     if isinstance(result, list):
-        from phylomds.plots.tanglegram import plot_tanglegram
-        from phylomds.plots.trees import plot_tree
-
         groups, metadata = tables.read(result[0].names)
         if is_tree:
             return plot_tree(result[0], layout, groups, metadata=metadata, style=style)
         return plot_tanglegram(result[0], result[1], groups, style=style)
-
-    from phylomds.plots.charts import plot_eigenvalues, plot_matrix, plot_trace
-    from phylomds.plots.points import plot_points
 
     overlay = read_tree(tree) if tree else None
     if isinstance(result, Points):
@@ -207,8 +195,6 @@ def _figure(
 
 
 def _axis_labels(points: Points) -> list[str]:
-    from phylomds.mds.shares import axis_labels, shares_of_points
-
     shares = points.shares
     if not any(shares) and len(points.draws) == 1:
         shares = shares_of_points(points.draws[0]) if points.is_ordination else []

@@ -28,6 +28,12 @@ from phylomds.cli.tree_options import error_context_of, for_each, read_sample
 from phylomds.cli.values import INPUT, TREE_INPUT, ListOf, Number, one_of
 from phylomds.options.likelihood import PenaltyKind
 from phylomds.options.reading import OF_SEQUENCES, Reading
+lazy from phylomds.cli.genes import as_given, read_filtered
+lazy from phylomds.cli.report import Report
+lazy from phylomds.formats.trees import read_tree, write_trees
+lazy from phylomds.likelihood.refine import refine
+lazy from phylomds.likelihood.shrink import shrink
+lazy from phylomds.options.likelihood import Effort, Penalty, Refinement
 
 
 @subcommand
@@ -91,13 +97,6 @@ def command(
 
     Example: phylomds nj examples/mammals.phy | phylomds refine --alignment examples/mammals.fasta
     """
-    from phylomds.cli.genes import as_given, read_filtered
-    from phylomds.cli.report import Report
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.likelihood.refine import refine
-    from phylomds.likelihood.shrink import shrink
-    from phylomds.options.likelihood import Effort, Penalty, Refinement
-
     if thorough + keep_topology + score_only > 1:
         raise click.UsageError("give only one of --thorough, --keep-topology and --score-only.")
     if "-" in alignment and "-" in files:

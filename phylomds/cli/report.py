@@ -6,7 +6,8 @@ import math
 import os
 import platform
 import time
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+lazy from importlib.metadata import version
 
 import click
 
@@ -15,14 +16,17 @@ from phylomds.cli.wording import with_flags
 from phylomds.formats.streams import display_name, write
 from phylomds.runtime.messages import log
 from phylomds.runtime.threads import thread_count
-
-if TYPE_CHECKING:
-    from phylomds.data.matrix import DistanceMatrix
-    from phylomds.distances.source import DistanceSource
-    from phylomds.likelihood.refine import Refined
-    from phylomds.mcmc.diagnostics import Diagnosis
-    from phylomds.options.settings import Settings
-    from phylomds.pipeline.analysis import Analysis
+lazy from phylomds.cli.page_wording import caption_of, command_to_repeat
+lazy from phylomds.data.matrix import DistanceMatrix
+lazy from phylomds.data.names import name_order
+lazy from phylomds.distances.brownian import ROOT
+lazy from phylomds.distances.source import DistanceSource
+lazy from phylomds.likelihood.refine import Refined
+lazy from phylomds.mcmc.diagnostics import Diagnosis
+lazy from phylomds.mds.landmarks import choose_landmarks
+lazy from phylomds.options.settings import Settings
+lazy from phylomds.pipeline.analysis import Analysis
+lazy from phylomds.plots.page import Provenance, run_page
 
 # Fitting lengths to their distances takes cubic time.
 _PICTURED_TAXA = 500
@@ -67,11 +71,6 @@ class Report(logging.Handler):
 
     def keep_distances(self, distances: DistanceMatrix | DistanceSource) -> None:
         """Keep those of enough taxa for a page's pictures."""
-        from phylomds.data.matrix import DistanceMatrix
-        from phylomds.data.names import name_order
-        from phylomds.distances.brownian import ROOT
-        from phylomds.mds.landmarks import choose_landmarks
-
         names = distances.names
         taxa = choose_landmarks(name_order(names)[ROOT in names :], _PICTURED_TAXA, 0)
         self._matrix = DistanceMatrix(tuple(names[taxon] for taxon in taxa), distances.among(taxa))
@@ -79,9 +78,6 @@ class Report(logging.Handler):
     def write_page(
         self, target: str, source: str, data: object, settings: Settings, found: Analysis
     ) -> None:
-        from phylomds.cli.page_wording import caption_of, command_to_repeat
-        from phylomds.plots.page import Provenance, run_page
-
         contents = self._contents()
         facts = self.facts | {"seed": contents["seed"]} | contents["versions"]
         facts |= facts.pop("parameters", {})
@@ -102,8 +98,6 @@ class Report(logging.Handler):
             write(self._target, [json.dumps(self._contents(), indent=2, default=str), "\n"])
 
     def _contents(self) -> dict[str, Any]:
-        from importlib.metadata import version
-
         context = click.get_current_context()
         versions = {"phylomds": __version__, "python": platform.python_version()}
         return {

@@ -3,6 +3,7 @@ import click
 from phylomds.cli.common import files_argument, output_option, subcommand
 from phylomds.cli.tree_options import error_context_of, for_each, read_sample, root_options, rooter
 from phylomds.cli.values import TREE_INPUT
+lazy from phylomds.formats.trees import write_trees
 
 
 @subcommand
@@ -16,8 +17,6 @@ def command(files: tuple[str, ...], midpoint: bool, outgroup: str | None, output
 
     Example: phylomds root examples/mammals.nwk --outgroup mouse,rat
     """
-    from phylomds.formats.trees import write_trees
-
     if not (midpoint or outgroup):
         raise click.UsageError("give either --midpoint or --outgroup.")
     with error_context_of(files):

@@ -25,6 +25,16 @@ from phylomds.options.likelihood import Partition
 from phylomds.options.reading import Reading
 from phylomds.options.settings import Settings
 from phylomds.options.stages import Scoring
+lazy from phylomds.cli.first_run import compiling_likelihood
+lazy from phylomds.cli.genes import are_genes, read_genes
+lazy from phylomds.cli.report import Report
+lazy from phylomds.cli.stage_files import StageFiles
+lazy from phylomds.data.genomes import GenomeSketches
+lazy from phylomds.formats.inputs import read_reference, reading_input
+lazy from phylomds.formats.trees import write_trees
+lazy from phylomds.pipeline.analysis import Analysis
+lazy from phylomds.pipeline.checks import check_options
+lazy from phylomds.pipeline.run import one_alignment, stages
 
 
 @subcommand
@@ -73,14 +83,6 @@ def command(
 
     Example: phylomds run examples/mammals.fasta
     """
-    from phylomds.cli.first_run import compiling_likelihood
-    from phylomds.cli.report import Report
-    from phylomds.cli.stage_files import StageFiles
-    from phylomds.formats.inputs import read_reference
-    from phylomds.formats.trees import write_trees
-    from phylomds.pipeline.analysis import Analysis
-    from phylomds.pipeline.run import stages
-
     refuse_unless(not options["bayes"], "classical scaling, not --bayes", "eigenvalues", "points")
     refuse_unless(options["bootstrap"] or options["bayes"], "--bootstrap", "replicates")
     source = files[0]
@@ -129,12 +131,6 @@ def _reading(
     files: tuple[str, ...], genomes: GenomeFiles | None, reading: Reading, settings: Settings
 ) -> Iterator[tuple[Any, list[Partition], Settings]]:
     """The data, any genes that they were joined from, and the settings that are left to apply."""
-    from phylomds.cli.genes import are_genes, read_genes
-    from phylomds.data.genomes import GenomeSketches
-    from phylomds.formats.inputs import reading_input
-    from phylomds.pipeline.checks import check_options
-    from phylomds.pipeline.run import one_alignment
-
     if genomes:
         check_options(GenomeSketches, settings)
         yield genomes.read(), [], settings

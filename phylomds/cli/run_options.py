@@ -26,6 +26,9 @@ from phylomds.options.mcmc import Bayes
 from phylomds.options.model import Model
 from phylomds.options.settings import Settings
 from phylomds.options.stages import Scoring, Search
+lazy from phylomds.cli.genes import partitions_for
+lazy from phylomds.data.sequences import Sequences
+lazy from phylomds.formats.trees import read_tree
 
 _OF_REFINEMENT = ("support", "fast_bootstrap", "partitions", "constraint")
 _OF_SETTINGS = (
@@ -68,7 +71,6 @@ run_options = together(
 
 def take_settings(options: dict[str, Any]) -> Settings:
     """Remove the stages' options from a command's, and build their value."""
-    from phylomds.formats.trees import read_tree
 
     def take(*names: str) -> dict[str, Any]:
         return {name: options.pop(name) for name in names}
@@ -101,9 +103,6 @@ def take_settings(options: dict[str, Any]) -> Settings:
 def with_partitions(
     settings: Settings, data: object, path: str | None, genes: Sequence[Partition] = ()
 ) -> Settings:
-    from phylomds.cli.genes import partitions_for
-    from phylomds.data.sequences import Sequences
-
     if not (settings.refinement and isinstance(data, Sequences)):
         return settings
     model = (settings.with_likelihood_model().refinement or settings.refinement).model

@@ -24,6 +24,13 @@ from phylomds.cli.stage_options import constant_sites_option, start_option
 from phylomds.cli.values import POSITIVE
 from phylomds.options.likelihood import Sampling
 from phylomds.options.reading import OF_SEQUENCES, Reading
+lazy from phylomds.cli.genes import aligned_if_needed, read_filtered
+lazy from phylomds.cli.report import Report
+lazy from phylomds.formats.posterior import write_trace
+lazy from phylomds.formats.streams import error_context
+lazy from phylomds.formats.trees import read_tree, write_trees
+lazy from phylomds.likelihood.posterior.solve import sample_trees
+lazy from phylomds.pipeline.run import start_tree
 
 
 @subcommand
@@ -63,14 +70,6 @@ def command(
 
     Example: phylomds sample examples/mammals.fasta --model jc69 --rates none | phylomds consensus
     """
-    from phylomds.cli.genes import aligned_if_needed, read_filtered
-    from phylomds.cli.report import Report
-    from phylomds.formats.posterior import write_trace
-    from phylomds.formats.streams import error_context
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.likelihood.posterior.solve import sample_trees
-    from phylomds.pipeline.run import start_tree
-
     model, constraint = take_model(options), take_constraint(options)
     sampling = Sampling(
         model, constraint=constraint, schedule=take_schedule(options, seed), **options

@@ -1,15 +1,14 @@
 """The options of the commands that run Markov chains."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from phylomds.cli.common import Decorator, field_option, together
 from phylomds.cli.values import OUTPUT
 from phylomds.options.mcmc import Bayes, Schedule
-
-if TYPE_CHECKING:
-    from phylomds.mcmc.chains import Checkpoint
+lazy from phylomds.formats.checkpoint import CheckpointFile
+lazy from phylomds.mcmc.chains import Checkpoint
 
 SCHEDULE = ("chains", "burn_in", "iterations", "max_iterations")
 
@@ -46,8 +45,6 @@ def take_schedule(options: dict[str, Any], seed: int) -> Schedule:
 
 
 def checkpoint_at(path: str | None) -> Checkpoint | None:
-    from phylomds.formats.checkpoint import CheckpointFile
-
     if path == "-":
         raise click.UsageError("--checkpoint needs a file.")
     return CheckpointFile(path) if path else None

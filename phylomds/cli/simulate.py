@@ -8,6 +8,14 @@ from phylomds.cli.model_options import PARAMETERS, parameter_options
 from phylomds.cli.values import OUTPUT, TREE_INPUT, Number, one_of
 from phylomds.models.registry import families
 from phylomds.options.stages import Shape
+lazy from phylomds.formats.sequences import write_sequences
+lazy from phylomds.formats.traits import write_traits
+lazy from phylomds.formats.trees import read_tree, write_trees
+lazy from phylomds.models.substitution import substitution_model
+lazy from phylomds.simulation.genes import coalescent_genes
+lazy from phylomds.simulation.sequences import evolve
+lazy from phylomds.simulation.traits import evolve_traits
+lazy from phylomds.simulation.trees import random_tree
 
 _TREE_OPTIONS = ("taxa", "shape", "depth", "clock")
 _SEQUENCE_OPTIONS = ("model", "indel_rate", "indel_length", *PARAMETERS)
@@ -67,15 +75,6 @@ def command(
 
     Example: phylomds simulate --taxa 50 --model hky --kappa 4 --gamma 0.5 --tree-out true.nwk
     """
-    from phylomds.formats.sequences import write_sequences
-    from phylomds.formats.traits import write_traits
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.models.substitution import substitution_model
-    from phylomds.simulation.genes import coalescent_genes
-    from phylomds.simulation.sequences import evolve
-    from phylomds.simulation.traits import evolve_traits
-    from phylomds.simulation.trees import random_tree
-
     refuse_unless(not tree, "a random tree, which --tree excludes", *_TREE_OPTIONS)
     genes, missing = options.pop("genes"), options.pop("missing")
     refuse_unless(genes, "--genes", "missing")

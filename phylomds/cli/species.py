@@ -13,6 +13,9 @@ from phylomds.cli.common import (
 from phylomds.cli.tree_options import error_context_of, read_sample, root_options, rooter
 from phylomds.cli.values import INPUT, OUTPUT, TREE_INPUT, one_of
 from phylomds.options.species import EdgeWeights
+lazy from phylomds.formats.species import read_species_map, write_concordance
+lazy from phylomds.formats.trees import read_tree, write_trees
+lazy from phylomds.species.summary import species_of, species_tree
 
 
 @subcommand
@@ -49,10 +52,6 @@ def command(
 
     Example: phylomds species examples/genes.nwk --table edges.tsv
     """
-    from phylomds.formats.species import read_species_map, write_concordance
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.species.summary import species_of, species_tree
-
     refuse_unless(not onto, "a search, which --onto excludes", "weights", "seed")
     genes, _ = read_sample(files)
     leaves = sorted({name for gene in genes for name in gene.names})

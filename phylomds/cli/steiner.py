@@ -5,6 +5,14 @@ import click
 from phylomds.cli.common import output_option, source_argument, subcommand
 from phylomds.cli.stage_options import points_option, steiner_options
 from phylomds.cli.values import INPUT
+lazy from phylomds.data.names import find_all_names
+lazy from phylomds.formats.coordinates import format_coordinates, read_point_sets
+lazy from phylomds.formats.matrix import read_matrix
+lazy from phylomds.formats.streams import error_context, write
+lazy from phylomds.formats.trees import read_tree, write_trees
+lazy from phylomds.options.stages import Search
+lazy from phylomds.steiner.refit import refit
+lazy from phylomds.steiner.solve import steiner_networks
 
 
 @subcommand
@@ -33,15 +41,6 @@ def command(
 
     Example: phylomds mds examples/mammals.phy | phylomds steiner
     """
-    from phylomds.data.names import find_all_names
-    from phylomds.formats.coordinates import format_coordinates, read_point_sets
-    from phylomds.formats.matrix import read_matrix
-    from phylomds.formats.streams import error_context, write
-    from phylomds.formats.trees import read_tree, write_trees
-    from phylomds.options.stages import Search
-    from phylomds.steiner.refit import refit
-    from phylomds.steiner.solve import steiner_networks
-
     search = Search(start=read_tree(start) if start else None, **options)
     point_sets, matrix = read_point_sets(source), read_matrix(distances) if distances else None
     with error_context(source):

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +12,11 @@ from phylomds.cli.values import Number
 from phylomds.errors import DataError
 from phylomds.formats.folders import TREE_FILE, files_in, stem_of
 from phylomds.runtime.messages import log, some
-
-if TYPE_CHECKING:
-    from phylomds.tree.tree import Tree
+lazy from phylomds.data.names import find_all_names, find_names
+lazy from phylomds.formats.streams import error_context
+lazy from phylomds.formats.trees import read_runs
+lazy from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
+lazy from phylomds.tree.tree import Tree, titles_of
 
 
 def _count_or_share(ctx: click.Context, param: click.Parameter, text: str) -> float:
@@ -42,8 +43,6 @@ root_options = together(
 
 def error_context_of(files: Sequence[str]) -> AbstractContextManager[None]:
     """`error_context` for work on the trees of several files."""
-    from phylomds.formats.streams import error_context
-
     return error_context(files[0] if len(files) == 1 else f"{files[0]} and {len(files) - 1:,} more")
 
 
@@ -52,10 +51,6 @@ def read_sample(files: Sequence[str], burn_in: float = 0) -> tuple[list[Tree], l
 
     The trees of several files are named after those, unless their own titles tell them apart.
     """
-    from phylomds.formats.streams import error_context
-    from phylomds.formats.trees import read_runs
-    from phylomds.tree.tree import titles_of
-
     trees, numbers, titles, total = list["Tree"](), list[int](), list[str](), 0
     stems = Counter(map(stem_of, paths := files_in(files, TREE_FILE)))
     for file in paths:
@@ -93,9 +88,6 @@ def for_each[Result](trees: Sequence[Tree], work: Callable[[Tree], Result]) -> l
 
 def rooter(midpoint: bool, outgroup: str | None, names: Sequence[str]) -> Callable[[Tree], Tree]:
     """What roots a tree as asked, if at all. The names are checked now, before any long work."""
-    from phylomds.data.names import find_all_names, find_names
-    from phylomds.tree.rooting import root_at_midpoint, root_on_outgroup
-
     if midpoint and outgroup:
         raise click.UsageError("give either --midpoint or --outgroup.")
     if not outgroup:

@@ -1,6 +1,9 @@
 from phylomds.cli.common import output_option, source_argument, subcommand
 from phylomds.cli.reading_options import reading_options
 from phylomds.options.reading import OF_MATRICES, Reading
+lazy from phylomds.formats.matrix import read_matrix_as
+lazy from phylomds.formats.trees import write_trees
+lazy from phylomds.joining.upgma import upgma
 
 
 @subcommand
@@ -12,8 +15,4 @@ def command(source: str, reading: Reading, output: str) -> None:
 
     Example: phylomds upgma examples/mammals.phy
     """
-    from phylomds.formats.matrix import read_matrix_as
-    from phylomds.formats.trees import write_trees
-    from phylomds.joining.upgma import upgma
-
     write_trees(output, [upgma(read_matrix_as(source, reading))])

@@ -19,6 +19,7 @@ from phylomds.distances.sparse import SparseDistances
 from phylomds.errors import OptionError
 from phylomds.options.stages import Gamma, Gaps
 from phylomds.runtime.messages import log
+lazy from phylomds.distances.gamma import estimate_shape
 
 
 def distance_matrix(
@@ -110,8 +111,6 @@ def _known_in_all(rows: SparseRows) -> SparseRows:
 
 def _shape(gamma: Gamma, model: str | None, data: Sequences | AlignedPairs) -> float | None:
     if gamma == "auto":
-        from phylomds.distances.gamma import estimate_shape
-
         model_name(model, (data if isinstance(data, Sequences) else data.sequences).alphabet, True)
         return estimate_shape(data, distance_matrix)
     if gamma is not None and (isinstance(gamma, str) or not 0 < gamma < np.inf):

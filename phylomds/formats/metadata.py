@@ -14,6 +14,7 @@ from phylomds.formats.cells import SEPARATORS, unguarded
 from phylomds.formats.measures import measures
 from phylomds.formats.streams import Location, error_context, reading
 from phylomds.runtime.messages import log, some, suggestion
+lazy from phylomds.formats.table import NAME_HEADING
 
 Values = dict[str, str] | dict[str, float] | dict[str, date]
 
@@ -54,8 +55,6 @@ class MetadataTable:
         # R leaves out the heading of the row names.
         is_short = all(len(row) == len(header) + 1 for row in self._body)
         if header and is_short and any(row[-1] for row in self._body):
-            from phylomds.formats.table import NAME_HEADING  # which loads numba
-
             return header if NAME_HEADING.fullmatch(header[0]) else ["", *header]
         return header
 

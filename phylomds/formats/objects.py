@@ -4,6 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from Bio.Align import MultipleSeqAlignment
+lazy from Bio.Phylo import BaseTree, TreeConstruction
+lazy from Bio.Seq import Seq
+lazy from Bio.SeqRecord import SeqRecord
 
 from phylomds.data.matrix import DistanceMatrix
 from phylomds.data.names import checked_names
@@ -18,11 +22,6 @@ def to_biopython(value: Tree | Sequences | DistanceMatrix) -> Any:
     Args:
         value: A tree, sequences or a matrix.
     """
-    from Bio.Align import MultipleSeqAlignment
-    from Bio.Phylo import BaseTree, TreeConstruction
-    from Bio.Seq import Seq
-    from Bio.SeqRecord import SeqRecord
-
     if isinstance(value, Sequences):
         records = [
             SeqRecord(Seq(row), name, description="") for name, row in zip(value.names, value.rows)

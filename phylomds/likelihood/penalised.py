@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.optimize import Bounds, minimize
 
 from phylomds.data.arrays import Flags, Floats
 from phylomds.likelihood.engine import LONGEST, SHORTEST
@@ -35,8 +36,6 @@ def fit_penalised(
     `stiffness` is the penalty's curvature. The `tolerance` is for the gradient, in units of each
     length's own standard error.
     """
-    from scipy.optimize import Bounds, minimize
-
     numbers, sites = fitted.tree.edge_numbers(), fitted.patterns.sites
     longest = np.where(False if absent is None else absent, SHORTEST, LONGEST)
     lengths = np.clip(edge_lengths(fitted), SHORTEST, longest)

@@ -14,6 +14,7 @@ from phylomds.options.stages import Dims, Transform
 from phylomds.runtime.messages import counted, log
 from phylomds.runtime.resources import require_memory
 from phylomds.runtime.threads import bounded_blas
+lazy from phylomds.mds.partial import leading_eigenpairs
 
 # `auto` stops at this share of the positive eigenvalues.
 _GOOD_FIT = 0.99
@@ -74,8 +75,6 @@ def classical_mds(
     )
     gram = _centred_gram(matrix.among(order), transform)
     if partial:
-        from phylomds.mds.partial import leading_eigenpairs
-
         values, vectors, total_size = leading_eigenpairs(gram, int(dims))
     else:
         with bounded_blas():

@@ -37,6 +37,7 @@ from phylomds.plots.strips import colour_scale
 from phylomds.runtime.messages import silenced
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.tree.tree import Tree
+lazy from phylomds.plots.fit import Fit, scatter_of
 
 _MOST_NAMED = 500
 _MOST_CELLS = 2500
@@ -194,6 +195,4 @@ def plot_fit(tree: Tree, matrix: DistanceMatrix) -> Figure:
         tree: With its own lengths.
         matrix: Of some or all of the tree's taxa.
     """
-    from phylomds.plots.fit import Fit, scatter_of
-
     return scatter_of(Fit.of(tree, matrix))

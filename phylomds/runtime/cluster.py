@@ -7,6 +7,9 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
+lazy import dask
+lazy from distributed import KilledWorker, get_worker
+
 from phylomds import __version__
 from phylomds.errors import DataError, extra
 from phylomds.runtime.messages import counted, log
@@ -56,8 +59,6 @@ def distributing[Item, Result](
 
 
 def _result[Result](future: Any, lost: Callable[[], Result] | None) -> Result:
-    from distributed import KilledWorker
-
     try:
         return future.result()
     except KilledWorker as error:
@@ -89,8 +90,6 @@ class _Parcel:
 def _perform[Result](version: str, work: Callable[[Any], Result], item: _Parcel) -> Result:
     if version != __version__:
         raise DataError(f"a worker has phylomds {__version__}, not {version}; install the same")
-    from distributed import get_worker
-
     # A worker has only its share of its job's memory, and Dask stops it just short of that.
     share = _WORKER_HEADROOM * (get_worker().memory_manager.memory_limit or 0)
     with use_threads(1), use_memory(share), use_cluster(None):
@@ -100,8 +99,6 @@ def _perform[Result](version: str, work: Callable[[Any], Result], item: _Parcel)
 @contextmanager
 def use_client(client: Any) -> Iterator[Any]:
     """`use_cluster` for a client of our own, which is closed afterwards."""
-    import dask
-
     quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}
     with client, use_cluster(client), dask.config.set(quiet):
         yield client

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import current_thread, main_thread
 from typing import SupportsInt
+lazy from difflib import get_close_matches
+
+lazy from tqdm import tqdm
 
 log = logging.getLogger("phylomds")
 _held: ContextVar[list[logging.LogRecord] | None] = ContextVar("held", default=None)
@@ -22,8 +25,6 @@ def some(items: Sequence[str], total: int | None = None, most: int = 10) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice which a mistyped word is closest to, if any is close."""
-    from difflib import get_close_matches
-
     folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(word.casefold(), folded, 1)
     return f" Did you mean {folded[close[0]]!r}?" if close else ""
@@ -79,8 +80,6 @@ def progress(what: str, total: int | None) -> Iterator[Callable[[int], object]]:
     if total == 1 or not is_seen:
         yield lambda _: None
         return
-    from tqdm import tqdm
-
     with tqdm(desc=what, total=total, delay=1, leave=False, unit="", unit_scale=True) as bar:
         yield bar.update
 

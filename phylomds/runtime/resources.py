@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+lazy import psutil
+
 from phylomds.errors import DataError
 
 CGROUP_ROOT = Path("/sys/fs/cgroup")
@@ -47,8 +49,6 @@ def use_memory(limit: float | None) -> Iterator[None]:
 
 def available_memory() -> int:
     """Bytes that this process may still take: by the machine, cgroups, Slurm and `ulimit -v`."""
-    import psutil
-
     process = psutil.Process()
     used = process.memory_info()
     left = [psutil.virtual_memory().total - used.rss]

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any
 
+lazy from threadpoolctl import threadpool_limits
+
 from phylomds.checks import require_count
 from phylomds.runtime.resources import available_cpus
 
@@ -40,8 +42,6 @@ def use_threads(count: int | None) -> Iterator[None]:
 @contextmanager
 def bounded_blas() -> Iterator[None]:
     """Hold the BLAS libraries that are loaded to our thread count."""
-    from threadpoolctl import threadpool_limits
-
     with threadpool_limits(thread_count()):
         yield
 

@@ -12,6 +12,7 @@ from phylomds.runtime.messages import tracked
 from phylomds.steiner.balance import node_positions
 from phylomds.steiner.brownian import brownian_tree
 from phylomds.tree.tree import Tree
+lazy from phylomds.steiner.length.shortest import shortest_tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,6 @@ def steiner_network(coordinates: Coordinates, search: Search | None = None) -> N
     if search.objective_for(coordinates.transform) == "brownian":
         q = coordinates.squared_distances()
         return Network(brownian_tree(coordinates.names, q, search.start, search.seed), coordinates)
-    from phylomds.steiner.length.shortest import shortest_tree
-
     terminals = coordinates.without_negative_axes()
     options = search.start, search.exact, search.time_limit, search.seed
     tree, positions, lower_bound = shortest_tree(terminals, *options)

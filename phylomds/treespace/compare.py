@@ -1,7 +1,6 @@
 """Distances between trees: for a pair, or for all pairs of a set."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +14,12 @@ from phylomds.runtime.messages import counted, log, progress
 from phylomds.tree.splits import SplitTable, on_shared_leaves, warn_left_out
 from phylomds.tree.tree import Tree, titles_of
 from phylomds.treespace import vectors
-
-if TYPE_CHECKING:
-    from phylomds.data.matrix import DistanceMatrix, PartialMatrix
+lazy from phylomds.data.matrix import DistanceMatrix, PartialMatrix, empty_square, mirror_lower
+lazy from phylomds.treespace.clustering import clustering
+lazy from phylomds.treespace.geodesic import geodesic
+lazy from phylomds.treespace.partial import partial_rf
+lazy from phylomds.treespace.quartets import quartet
+lazy from phylomds.treespace.spr import spr
 
 # Fewer leaves have only one topology.
 _LEAST_SHARED = 4
@@ -25,7 +27,6 @@ _LEAST_SHARED = 4
 
 def _metric(table: SplitTable, name: str, interior: bool, budget: float) -> vectors.Row:
     """The metric's rows. Those of `spr` have two columns: the moves found, and the lower bound."""
-    # The common metrics need no numba, so the others are imported on demand.
     match name:
         case "rf" | "nrf":
             return vectors.rf(table) if name == "rf" else vectors.nrf(table)
@@ -34,20 +35,12 @@ def _metric(table: SplitTable, name: str, interior: bool, budget: float) -> vect
         case "path" | "weighted-path":
             return vectors.path_difference(table, weighted=name != "path")
         case "quartet":
-            from phylomds.treespace.quartets import quartet
-
             return quartet(table)
         case "clustering":
-            from phylomds.treespace.clustering import clustering
-
             return clustering(table)
         case "geodesic":
-            from phylomds.treespace.geodesic import geodesic
-
             return geodesic(table, interior=interior)
         case "spr":
-            from phylomds.treespace.spr import spr
-
             return spr(table, budget)
     raise OptionError(f"there is no metric {name!r}")
 
@@ -120,8 +113,6 @@ def compare_all(
     Returns:
         A `PartialMatrix` if some pairs share under four leaves.
     """
-    from phylomds.data.matrix import DistanceMatrix, PartialMatrix, empty_square, mirror_lower
-
     square = empty_square(len(trees))
     leaf_sets = {frozenset(name.replace(" ", "_") for name in tree.names) for tree in trees}
     if len(leaf_sets) > 1:
@@ -154,8 +145,6 @@ class _Rows:
         self._given = trees, metric, same_leaves
         self._row = _metric(SplitTable.of(trees), *metric) if same_leaves else None
         if not same_leaves and metric[0] in ("rf", "nrf"):
-            from phylomds.treespace.partial import partial_rf
-
             self._row = partial_rf(trees, normalised=metric[0] == "nrf")
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:

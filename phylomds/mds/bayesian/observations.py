@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import dijkstra
 
 from phylomds.data.arrays import Floats, Ints
 from phylomds.data.matrix import DistanceMatrix, PartialMatrix
@@ -88,9 +90,6 @@ def _completed(values: Floats, names: Names) -> Floats:
     """Unknown distances replaced by the shortest chains of known ones."""
     if not (unknown := np.isnan(values)).any():
         return values
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import dijkstra
-
     count = len(values)
     pairs = np.argwhere(np.triu(unknown))
     shown = some([f"{names[a]} / {names[b]}" for a, b in pairs[:10]], len(pairs))

@@ -18,6 +18,8 @@ from phylomds.steiner.length.smith import smith
 from phylomds.steiner.length.spanning import spanning_edges
 from phylomds.tree.duplicates import with_duplicates
 from phylomds.tree.tree import Tree, trivial_tree
+lazy from phylomds.steiner.length.concatenation import concatenate
+lazy from phylomds.steiner.length.full_trees import full_trees
 
 # The most points for an exact search, in the plane and beyond: by default, and at all.
 _TRIED = (200, 13)
@@ -117,9 +119,6 @@ def _search(
     if is_spatial:
         tree, bound = smith(points, shortened(start, points, seed), budget)
         return settled(tree, points), bound, bool(exact or seconds)
-    from phylomds.steiner.length.concatenation import concatenate
-    from phylomds.steiner.length.full_trees import full_trees
-
     bound = 0.0
     try:
         if parts := full_trees(points, spanning, budget):

@@ -1,6 +1,9 @@
 """Minimum spanning trees and nearest neighbours of distinct points."""
 
 import numpy as np
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import minimum_spanning_tree
+lazy from scipy.spatial import Delaunay, KDTree
 
 from phylomds.data.arrays import Floats, Ints
 from phylomds.runtime.jit import kernel
@@ -15,10 +18,6 @@ def spanning_edges(points: Floats) -> Ints:
     """The (points - 1, 2) edges of a minimum spanning tree."""
     size = len(points)
     if size > _FEW and points.shape[1] <= 3:
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import minimum_spanning_tree
-        from scipy.spatial import Delaunay
-
         # Joggling keeps every point in the triangulation, however close or cocircular.
         starts, ends = Delaunay(points, qhull_options="QJ").vertex_neighbor_vertices
         ones = np.repeat(np.arange(size), np.diff(starts))
@@ -53,8 +52,6 @@ def nearest(points: Floats, count: int) -> Ints:
     """For each point, itself and then its nearest others: `count` in all, if there are so many."""
     count = min(count, len(points))
     if len(points) > _FEW and points.shape[1] <= 8:
-        from scipy.spatial import KDTree
-
         return KDTree(points).query(points, count)[1]
     found = np.empty((len(points), count), dtype=np.int64)
 
