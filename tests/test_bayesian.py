@@ -1,13 +1,14 @@
 import csv
 import io
+import json
 import signal
 import subprocess
 import sys
 import time
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
+import arviz
 import numpy as np
 import pytest
 from hypothesis import given
@@ -110,11 +111,11 @@ def test_simulation_based_calibration(sampler, options):
 
 @pytest.mark.parametrize(("memory", "length"), [(0, 100), (0.9, 1000), (-0.5, 501), (0.999, 60)])
 def test_diagnostics_match_arviz(memory, length):
-    with warnings.catch_warnings(action="ignore"):
-        arviz = pytest.importorskip("arviz")
     draws = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(3, 4, length)))
     draws[1], draws[2, 0] = draws[1].round(), draws[2, 0] * 2 + 1
-    expected = [[arviz.rhat(x), arviz.ess(x), arviz.ess(x, method="tail")] for x in draws]
+    expected = [
+        [arviz.rhat(x), arviz.ess(x), arviz.ess(x, method="tail", prob=(0.05, 0.95))] for x in draws
+    ]
     assert pytest.approx(np.array(expected), rel=1e-3) == measures(draws).T
 
 
@@ -182,9 +183,10 @@ def test_the_outputs(cli):
     command = (
         "bmds examples/mammals.phy --transform sqrt --dims 4 --draws d --trace t --intervals i"
     )
-    result = cli(command)
+    result = cli(f"{command} --report r")
     assert result.out.startswith("name,sqrt1,sqrt2,sqrt3,sqrt4\n")
-    assert "R-hat 1.00" in result.err
+    assert "R-hat 1.0" in result.err
+    assert json.loads(Path("r").read_text())["converged"] is True
     assert len(phylomds.read_point_sets("d")) == 200
     assert {row["chain"] for row in table(Path("t").read_text())} == set("1234")
     pairs = table(Path("i").read_text())

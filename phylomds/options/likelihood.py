@@ -54,7 +54,7 @@ class Refinement:
     seed: int = 1
     partitions: Sequence[Partition] = ()
     constant_sites: Sequence[int] | None = None
-    constraint: Tree | None = None
+    constraint: "Tree | None" = None
     fast_bootstrap: int = 0
     add: bool = False
 
@@ -95,7 +95,7 @@ class Penalty:
 
     kind: PenaltyKind
     strengths: Sequence[float] = ()
-    guide: Tree | None = None
+    guide: "Tree | None" = None
     guide_lengths: bool = False
 
     def __post_init__(self) -> None:
@@ -128,7 +128,7 @@ class Sampling:
     schedule: Schedule = field(default_factory=lambda: Schedule(burn_in=300))
     partitions: Sequence[Partition] = ()
     constant_sites: Sequence[int] | None = None
-    constraint: Tree | None = None
+    constraint: "Tree | None" = None
 
     def __post_init__(self) -> None:
         require_type("model", self.model, Model)

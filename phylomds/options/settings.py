@@ -67,7 +67,7 @@ class Settings:
 
     align: bool | None = None
     scoring: Scoring = field(default_factory=Scoring)
-    reference: str | Sequences | None = None
+    reference: "str | Sequences | None" = None
     model: str | None = None
     gamma: Gamma = None
     gaps: Gaps = "pairwise"
@@ -85,7 +85,7 @@ class Settings:
     bootstrap: int = 0
     transfer: bool = False
     bayes: Bayes | None = None
-    checkpoint: Checkpoint | None = None
+    checkpoint: "Checkpoint | None" = None
     pairs: bool = False
     effort: AlignmentEffort | None = None
     trim: bool = False

@@ -68,7 +68,7 @@ class Search:
     """
 
     objective: Objective | None = None
-    start: Tree | None = None
+    start: "Tree | None" = None
     exact: bool | None = None
     time_limit: float | None = None
     seed: int = 1
