@@ -1,5 +1,7 @@
 """The band in which two long profiles are aligned: around a chain of words that they share."""
 
+import math
+
 import numpy as np
 
 from phylomds.alignment.pair_hmm import Singles
@@ -30,8 +32,12 @@ def _words(profile: Singles, states: int, size: int, slots: int) -> Ints:
 
 
 @allocating_kernel
-def anchored_band(one: Singles, other: Singles, states: int, size: int, band: Ints) -> None:
-    """Narrow the (rows + 1, 2) `band`, each row's first and last column, to words of this size."""
+def anchored_band(one: Singles, other: Singles, states: int, drift: float, band: Ints) -> None:
+    """Narrow the (rows + 1, 2) `band`, each row's first and last column, to the shared words.
+
+    Between two anchors, a path may stray from their diagonals by `drift` times the rows between.
+    """
+    size = int(math.log(other.shape[1]) / math.log(min(states, 12))) + 3 + (states == 4)
     slots = 1024
     while slots < 4 * other.shape[1]:
         slots *= 2
@@ -65,10 +71,15 @@ def anchored_band(one: Singles, other: Singles, states: int, size: int, band: In
         while earlier >= 0 and row - earlier < size:
             earlier = before[earlier]
         if row < 0 or (earlier >= 0 and abs(row - column - earlier + partners[earlier]) <= _NEAR):
-            for between in range(max(row, 0), last_row + 1):
-                band[between, 0] = max(0, column - _MARGIN)
+            first_row = max(row, 0)
+            diagonals = column - first_row, last_column - last_row
+            slack = int(drift * (last_row - first_row))
+            for between in range(first_row, last_row + 1):
+                start = max(column, between + min(diagonals) - slack)
+                stop = min(last_column, between + max(diagonals) + slack)
+                band[between, 0] = max(0, start - _MARGIN)
                 if between < last_row or last_row == len(own):
-                    band[between, 1] = min(len(theirs), last_column + _MARGIN)
+                    band[between, 1] = min(len(theirs), stop + _MARGIN)
             last_row, last_column = row, column
         if row < 0:
             return

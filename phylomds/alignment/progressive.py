@@ -35,6 +35,8 @@ MOST_CELLS = 5_000_000
 _BANDED_FROM = 100_000
 # DNA is aligned to its witnesses in a band from this size, with so many more columns on each side.
 _BANDED_WITH_WITNESSES, _WIDENING = 250_000, 20
+# Distant witnesses share few words, and all paths between two of those would fill most cells.
+_WITNESS_DRIFT = 0.1
 # Of so many sequences or more, a column that under this share of those around it have is set aside.
 _CROWD, _RARE = 64, 0.02
 # A profile's weight grows as this power of its sequences, so that close relatives count less.
@@ -57,6 +59,10 @@ class Join(NamedTuple):
 
     profile: Profile
     places: tuple[Columns, Columns]
+
+
+def _whole_band(one: Singles, other: Singles) -> Ints:
+    return np.tile([0, other.shape[1]], (one.shape[1] + 1, 1))
 
 
 class Joiner:
@@ -88,7 +94,7 @@ class Joiner:
                     self._scratch.cells = aligned_zeros((size + size // 4,), np.float32)
                 residues = slice(*self._ends[number : number + 2])
                 own = Homologies(found.columns[residues], found.chances[residues])
-                band = self._wide_band(shares, self._witnesses[number * LANES :][:LANES])
+                band = self._witness_band(shares, self._witnesses[number * LANES :][:LANES])
                 moves = self.parameters.transitions
                 add_posteriors(codes, group, moves, band[1:], self._scratch.cells, own)
         return Profile(shares, 1, found)
@@ -115,31 +121,29 @@ class Joiner:
         if one.homologies and other.homologies and rows * columns < 10 * MOST_CELLS:
             bonus, weight = np.zeros((rows, columns), np.float32), self.parameters.consistency
             add_consistency(one.homologies, other.homologies, weight / self._count, bonus)
-        # One false anchor would overrule all the witnesses.
-        band = self._band(one.shares, other.shares, np.inf if bonus.size else _BANDED_FROM)
+        # With witnesses there is no band, as one false anchor would overrule them all.
+        if bonus.size or (rows + 1) * (columns + 1) <= _BANDED_FROM:
+            band = _whole_band(one.shares, other.shares)
+        else:
+            band = self._band(one.shares, other.shares, 1.0)
         cells = int((band[:, 1] - band[:, 0]).sum()) + rows + 1
         require_memory(cells, "aligning sequences with so little in common", "use a genome aligner")
         trace = np.empty(cells, np.uint8)
         return best_path(one.shares, other.shares, self.parameters.scores, bonus, band, trace)
 
-    def _band(self, one: Singles, other: Singles, least_cells: float) -> Ints:
-        """Each row's first and last column: around shared words, if there are so many cells."""
-        rows, columns = one.shape[1], other.shape[1]
-        band = np.zeros((rows + 1, 2), np.int64)
-        band[:, 1] = columns
-        if (rows + 1) * (columns + 1) > least_cells:
-            size = int(np.log(columns) / np.log(min(self._states, 12))) + 3 + (self._states == 4)
-            anchored_band(one, other, self._states, size, band)
+    def _band(self, one: Singles, other: Singles, drift: float) -> Ints:
+        band = _whole_band(one, other)
+        anchored_band(one, other, self._states, drift, band)
         return band
 
-    def _wide_band(self, one: Singles, others: list[Singles]) -> Ints:
-        """One that holds the bands of all the others, with room for less likely paths."""
-        longest = max(others, key=lambda other: other.shape[1])
-        if self._states > 4 or one.shape[1] * longest.shape[1] < _BANDED_WITH_WITNESSES:
-            return self._band(one, longest, np.inf)
-        bands = np.array([self._band(one, other, 0) for other in others])
+    def _witness_band(self, one: Singles, witnesses: list[Singles]) -> Ints:
+        """One that holds the band of each, with room for less likely paths. The longest is last."""
+        longest = witnesses[-1].shape[1]
+        if self._states > 4 or one.shape[1] * longest < _BANDED_WITH_WITNESSES:
+            return _whole_band(one, witnesses[-1])
+        bands = np.array([self._band(one, each, _WITNESS_DRIFT) for each in witnesses])
         ends = bands[..., 0].min(axis=0) - _WIDENING, bands[..., 1].max(axis=0) + _WIDENING
-        return np.column_stack(ends).clip(0, longest.shape[1])
+        return np.column_stack(ends).clip(0, longest)
 
     def merged(
         self,
