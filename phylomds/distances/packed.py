@@ -21,6 +21,8 @@ _LANES = 256
 _TILE = 32
 # Words of whole genomes that are laid side by side at a time.
 _STRETCH = 256
+# With more planes than an amino acid has, the compiler no longer vectorises the loop over taxa.
+_UNROLLED_PLANES = 5
 
 
 class Planes(NamedTuple):
@@ -189,13 +191,13 @@ def count_pairs(
 ) -> Sequence[Floats]:
     """For a block of pairs: the sites that both know, and those of them that differ."""
     counts = np.zeros((2, rows.stop - rows.start, columns.stop - columns.start))
-    tally, against = np.empty(_LANES, dtype=np.uint64), against or planes
+    spare, against = np.empty((2, _LANES), dtype=np.uint64), against or planes
     if planes.bits[0].flags.c_contiguous:
-        _count_block(planes, against, rows.start, columns.start, tally, counts[0], counts[1])
+        _count_block(planes, against, rows.start, columns.start, spare, counts[0], counts[1])
         return counts[0], counts[1]
     for words in blocks(len(planes.known), _STRETCH):
         left, right = _stretch(planes, words, rows), _stretch(against, words, columns)
-        _count_block(left, right, 0, 0, tally, counts[0], counts[1])
+        _count_block(left, right, 0, 0, spare, counts[0], counts[1])
     return counts[0], counts[1]
 
 
@@ -215,10 +217,11 @@ def _gather_sites(source: Words, sites: Ints, places: Ints, target: Words) -> No
 
 @kernel
 def _count_block(
-    left: Planes, right: Planes, top: int, first: int, tally: Words, shared: Floats, differ: Floats
+    left: Planes, right: Planes, top: int, first: int, spare: Words, shared: Floats, differ: Floats
 ) -> None:
     """Add to both counts. They share a word of `tally`: the shared sites are its upper half."""
-    half, words = np.uint64(32), len(left.known)
+    half, words, tally, so_far = np.uint64(32), len(left.known), spare[0], spare[1]
+    unrolled = min(len(left.bits), _UNROLLED_PLANES)
     for start in range(0, shared.shape[1], _LANES):
         lanes, column = min(_LANES, shared.shape[1] - start), np.uint64(first + start)
         for first_word in range(0, words, _TILE):
@@ -227,10 +230,15 @@ def _count_block(
                     tally[lane] = 0
                 taxon = np.uint64(top + row)
                 for word in range(first_word, min(first_word + _TILE, words)):
+                    for bit in range(unrolled, len(left.bits)):
+                        own, others = left.bits[bit][word, taxon], right.bits[bit][word, column:]
+                        for lane in range(lanes):
+                            before = so_far[lane] if bit > unrolled else np.uint64(0)
+                            so_far[lane] = before | own ^ others[lane]
                     for lane in range(lanes):
                         other = column + np.uint64(lane)
-                        unequal = np.uint64(0)
-                        for bit in range(len(left.bits)):
+                        unequal = so_far[lane] if len(left.bits) > unrolled else np.uint64(0)
+                        for bit in range(unrolled):
                             unequal |= left.bits[bit][word, taxon] ^ right.bits[bit][word, other]
                         both = left.known[word, taxon] & right.known[word, other]
                         tally[lane] += (popcount(both) << half) + popcount(both & unequal)
