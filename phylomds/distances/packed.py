@@ -219,7 +219,10 @@ def _gather_sites(source: Words, sites: Ints, places: Ints, target: Words) -> No
 def _count_block(
     left: Planes, right: Planes, top: int, first: int, spare: Words, shared: Floats, differ: Floats
 ) -> None:
-    """Add to both counts. They share a word of `tally`: the shared sites are its upper half."""
+    """Add to both counts. They share a word of `tally`: the shared sites are its upper half.
+
+    Planes past the unrolled ones are compared first, one at a time, into `so_far`.
+    """
     half, words, tally, so_far = np.uint64(32), len(left.known), spare[0], spare[1]
     unrolled = min(len(left.bits), _UNROLLED_PLANES)
     for start in range(0, shared.shape[1], _LANES):

@@ -35,6 +35,7 @@ class Fit:
 
 def least_squares(observations: Observations, dims: int) -> Fit:
     """The best fit that is downhill from classical scaling."""
+    # Not lazy: `bounded_blas` limits SciPy's BLAS only if that is loaded already.
     from scipy.optimize import minimize
 
     size, table = len(observations), observations.table
